@@ -1,0 +1,67 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tares/internal/config"
+)
+
+func newRootCommand(ui *terminal) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tares",
+		Short: "Run a crew of Claude Code sessions, with Codex challenging every commit",
+		Example: `  tares factory crew up "Add discount codes to the cart"   # let a crew build it
+  tares plugin install                                     # challenge your own sessions`,
+		Version:       config.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageErrorf("%w", err) })
+	addGroup(root, "Crews:", factoryCommands(ui))
+	addGroup(root, "Your own sessions:", challengerCommands(ui))
+	addGroup(root, "The record:", recordCommands(ui))
+	root.AddCommand(newVersionCommand(ui))
+	markUsageErrors(root)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// markUsageErrors gives wrong arguments and unknown subcommands the usage
+// status throughout the tree. A command takes no arguments unless it says so.
+func markUsageErrors(cmd *cobra.Command) {
+	if !cmd.Runnable() {
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+	check := cmd.Args
+	if check == nil {
+		check = noArguments
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return usageErrorf("%w", err)
+		}
+		return nil
+	}
+	for _, sub := range cmd.Commands() {
+		markUsageErrors(sub)
+	}
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		cmd.SuggestionsMinimumDistance = 2
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return usageErrorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+		}
+	}
+	return cobra.NoArgs(cmd, args)
+}
