@@ -114,3 +114,6 @@ require (
 )
 
 tool golang.org/x/tools/gopls
+
+// gopls uses the internals of x/tools, so it builds only with the version it names.
+replace golang.org/x/tools => golang.org/x/tools v0.47.1-0.20260707181000-a299dadba899
