@@ -1,0 +1,182 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"hash/fnv"
+	"io/fs"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// Where `tares up` listens unless it is told otherwise.
+const (
+	DefaultURL    = "http://127.0.0.1:8787"
+	DefaultMCPURL = "http://127.0.0.1:8788/mcp"
+)
+
+// Server says where the record is kept. What was not configured is empty.
+type Server struct {
+	URL    string `json:"url,omitempty"`
+	MCPURL string `json:"mcp_url,omitempty"`
+	Token  string `json:"token,omitempty"`
+}
+
+// recordOptions are the plugin's options about the record. Claude Code hands
+// them only to hooks, which save them for commands, crews and `tares mcp`.
+type recordOptions struct {
+	Format int `json:"format"`
+	Server
+	MarkedOnly bool `json:"marked_only,omitempty"`
+}
+
+func optionsPath() string { return Path("keys", "plugin-options.json") }
+
+func givenOptions() recordOptions {
+	stream, err := strconv.ParseBool(cmp.Or(Option("stream_sessions"), "true"))
+	return recordOptions{
+		Server:     Server{URL: Option("tares_url"), MCPURL: Option("mcp_url"), Token: Option("access_token")},
+		MarkedOnly: err != nil || !stream, // a value that is not clearly yes records less
+	}
+}
+
+func pluginOptions() recordOptions {
+	options := givenOptions()
+	if options == (recordOptions{}) {
+		if saved, err := os.ReadFile(optionsPath()); err == nil {
+			_ = json.Unmarshal(saved, &options) // the next session replaces a damaged copy
+		}
+	}
+	return options
+}
+
+// SavePluginOptions keeps the options that this hook was given.
+func SavePluginOptions() error {
+	options := givenOptions()
+	if options == (recordOptions{}) {
+		if err := os.Remove(optionsPath()); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	options.Format = 1
+	return SaveJSON(optionsPath(), options)
+}
+
+// StreamsEverySession reports whether sessions that are not marked are recorded too.
+func StreamsEverySession() bool { return !pluginOptions().MarkedOnly }
+
+// CurrentServer returns the server that the environment names, or else the plugin's options.
+func CurrentServer() Server {
+	env := Server{URL: os.Getenv("TARES_URL"), MCPURL: os.Getenv("TARES_MCP_URL"), Token: os.Getenv("TARES_TOKEN")}.tidy()
+	plugin := pluginOptions().tidy()
+	switch {
+	case env.URL == "":
+		env.URL, env.MCPURL = plugin.URL, plugin.MCPURL
+	case plugin.URL != "" && plugin.URL != env.URL:
+		plugin.Token = "" // it is another server's key
+	}
+	env.Token = cmp.Or(env.Token, plugin.Token)
+	return env
+}
+
+// tidy derives either address from the other, since every address of a server serves all of it.
+func (s Server) tidy() Server {
+	clean := func(address, preset string) string {
+		address = strings.TrimRight(strings.TrimSpace(address), "/")
+		if address == preset {
+			return ""
+		}
+		return address
+	}
+	s.URL, s.MCPURL, s.Token = clean(s.URL, DefaultURL), clean(s.MCPURL, DefaultMCPURL), strings.TrimSpace(s.Token)
+	s.URL = cmp.Or(s.URL, strings.TrimSuffix(s.MCPURL, "/mcp"))
+	if s.MCPURL == "" && s.URL != "" {
+		s.MCPURL = s.URL + "/mcp"
+	}
+	return s
+}
+
+// Local reports whether s means the server that this Home starts, with the keys that it made.
+func (s Server) Local() bool { return s.Token == "" && (s.URL == "" || LoopbackAddress(s.URL) != "") }
+
+// Outbox returns the folder of what waits for s. Each server has its own, so
+// that a session never reaches a server that it was not meant for.
+func (s Server) Outbox() string {
+	if s.Local() {
+		return Path("outbox", "local")
+	}
+	hash := fnv.New64a()
+	hash.Write([]byte(s.URL))
+	return Path("outbox", strconv.FormatUint(hash.Sum64(), 16))
+}
+
+// LoopbackAddress returns the host and port of a plain-http URL on this machine, or else "".
+func LoopbackAddress(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "http" || parsed.Port() == "" || !IsLoopback(parsed.Hostname()) {
+		return ""
+	}
+	return parsed.Host
+}
+
+// IsLoopback reports whether host names this machine.
+func IsLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
+}
+
+// LocalServer is the server that this Home started.
+type LocalServer struct {
+	Format int    `json:"format"`
+	PID    int    `json:"pid"`
+	URL    string `json:"url"`
+	MCPURL string `json:"mcp_url"`
+}
+
+// LocalServerPath returns the file that the local server keeps locked, and
+// fills in once it holds its ports.
+func LocalServerPath() string { return Path("server", "running.json") }
+
+// RunningServer returns the local server, if it runs.
+func RunningServer() (server LocalServer, running bool) {
+	if !Locked(LocalServerPath()) {
+		return server, false
+	}
+	content, err := os.ReadFile(LocalServerPath())
+	return server, err == nil && json.Unmarshal(content, &server) == nil
+}
+
+// Locked reports whether a process holds the exclusive lock on a file.
+func Locked(path string) bool {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(fd)
+	return errors.Is(syscall.Flock(fd, syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// SaveJSON replaces a file that only its owner may read, unless it holds value
+// already. Hooks call it, so it does not wait for the disk.
+func SaveJSON(path string, value any) error {
+	content, err := json.Marshal(value)
+	if old, _ := os.ReadFile(path); err != nil || bytes.Equal(old, content) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft := path + "." + strconv.Itoa(os.Getpid()) + ".tmp"
+	if err := os.WriteFile(draft, content, 0o600); err != nil {
+		return errors.Join(err, os.Remove(draft))
+	}
+	return os.Rename(draft, path)
+}
