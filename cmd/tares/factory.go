@@ -2,4 +2,4 @@ package main
 
 import "github.com/spf13/cobra"
 
-func factoryCommands(*terminal) []*cobra.Command { return nil }
+func factoryCommands(*terminal) []*cobra.Command { return []*cobra.Command{newLSPCommand()} }

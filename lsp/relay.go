@@ -1,0 +1,243 @@
+package lsp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"tares/internal/config"
+	"tares/internal/git"
+)
+
+// Serve runs s for the Claude Code session that started this process, on
+// standard input and output, until either side hangs up.
+func Serve(ctx context.Context, s *Server) (err error) {
+	board := openBoard(s)
+	defer func() { board.close(err) }()
+	place, err := currentPlace(ctx, s)
+	if err != nil {
+		return err
+	}
+	launch, err := s.Launch(place)
+	if err != nil {
+		return fmt.Errorf("%w; run `tares factory doctor`", err)
+	}
+	server, err := start(ctx, launch.cmd, os.Stderr)
+	if err != nil {
+		return err
+	}
+	newRelay(launch, duplex{os.Stdin, os.Stdout}, server, board).run()
+	server.stop()
+	if errors.Is(server.err, context.Canceled) {
+		return nil
+	}
+	return server.err
+}
+
+// currentPlace describes the session's folder. For a station that is a
+// workspace, and the checkout is the repository that it was cloned from.
+func currentPlace(ctx context.Context, s *Server) (Place, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return Place{}, err
+	}
+	place := Place{Workspace: dir, Checkout: dir, Roots: []string{"."}}
+	if station, ok := config.CurrentStation(); ok {
+		place.Checkout = station.Repo
+	} else if checkout, err := git.Open(ctx, dir); err == nil {
+		place.Checkout = checkout.Dir
+	}
+	if s.adapt != nil {
+		found, _ := Detect(ctx, place.Checkout) // a person's session need not be in a repository
+		place.Roots = append(Roots(s.Languages(found)), ".")
+	}
+	return place, nil
+}
+
+// A message is any JSON-RPC message, with its parts left as they came.
+type message struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  json.RawMessage `json:"params,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+	Error   json.RawMessage `json:"error,omitempty"`
+}
+
+func newMessage(method string, params any) message {
+	return message{Version: "2.0", Method: method, Params: encode(params)}
+}
+
+// A caller puts a request to the server.
+type caller func(method string, params, result any) error
+
+// A puller asks a server for a document's diagnostics.
+type puller func(call caller, uri string) ([]json.RawMessage, error)
+
+// A relay stands between Claude Code and a server and passes on what they say.
+// It adds the launch's settings, fetches diagnostics from servers that wait to
+// be asked, and notes on a board which edits have been answered.
+type relay struct {
+	launch         Launch
+	client, server jsonrpc2.ObjectStream
+	board          *board
+	ended          chan struct{}
+
+	mu         sync.Mutex
+	initialize string // the id of that request, until it is answered
+	pull       puller // nil for a server that publishes after every edit
+	calls      map[string]chan message
+	lastCall   int
+}
+
+func newRelay(launch Launch, client, server io.ReadWriteCloser, board *board) *relay {
+	return &relay{
+		launch: launch, client: frame(client), server: frame(server), board: board,
+		ended: make(chan struct{}), calls: map[string]chan message{},
+	}
+}
+
+// run returns when either side hangs up.
+func (r *relay) run() {
+	hungUp := make(chan struct{}, 2)
+	pump := func(from jsonrpc2.ObjectStream, handle func(message)) {
+		for {
+			var m message
+			if from.ReadObject(&m) != nil {
+				hungUp <- struct{}{}
+				return
+			}
+			handle(m)
+		}
+	}
+	go pump(r.client, r.fromClient)
+	go pump(r.server, r.fromServer)
+	<-hungUp
+	close(r.ended)
+	r.client.Close()
+	r.server.Close()
+}
+
+// send ignores a failure: that side has hung up, which its pump notices.
+func send(to jsonrpc2.ObjectStream, m message) { _ = to.WriteObject(m) }
+
+func (r *relay) fromClient(m message) {
+	switch m.Method {
+	case methodInitialize:
+		var params initializeParams
+		if json.Unmarshal(m.Params, &params) == nil {
+			params.apply(r.launch)
+			m.Params = encode(params)
+		}
+		r.mu.Lock()
+		r.initialize = string(m.ID)
+		r.mu.Unlock()
+	case methodInitialized:
+		if r.launch.settings != nil {
+			defer send(r.server, newMessage(methodConfigure, configureParams{r.launch.settings}))
+		}
+	case methodDidOpen, methodDidChange:
+		var params documentParams
+		if json.Unmarshal(m.Params, &params) == nil {
+			r.board.edited(filePath(params.Document.URI), params.Document.Version)
+			if pull := r.puller(); pull != nil {
+				defer func() { go r.publish(pull, params.Document) }() // once the server has the edit
+			}
+		}
+	}
+	send(r.server, m)
+}
+
+func (r *relay) fromServer(m message) {
+	if m.Method == "" && r.takeAnswer(m) {
+		return
+	}
+	send(r.client, m)
+	var params publishParams[struct{}]
+	if m.Method == methodPublish && r.puller() == nil && json.Unmarshal(m.Params, &params) == nil {
+		r.board.answered(filePath(params.URI), params.Version)
+	}
+}
+
+// takeAnswer looks at a response, and reports whether it was for the relay itself.
+func (r *relay) takeAnswer(m message) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	id := string(m.ID)
+	if id == r.initialize {
+		r.initialize, r.pull = "", choosePuller(m.Result)
+		r.board.started()
+	}
+	answer, ours := r.calls[id]
+	if ours {
+		delete(r.calls, id)
+		answer <- m
+	}
+	return ours
+}
+
+func (r *relay) puller() puller {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.pull
+}
+
+// choosePuller reads the server's answer to initialize.
+func choosePuller(result json.RawMessage) puller {
+	var offer struct {
+		Capabilities struct {
+			DiagnosticProvider     *struct{}
+			ExecuteCommandProvider struct{ Commands []string }
+		}
+	}
+	_ = json.Unmarshal(result, &offer) // what cannot be read is not on offer
+	switch {
+	case offer.Capabilities.DiagnosticProvider != nil:
+		return pullDiagnostics
+	case slices.Contains(offer.Capabilities.ExecuteCommandProvider.Commands, tsserverRequest):
+		return askTSServer
+	}
+	return nil
+}
+
+func pullDiagnostics(call caller, uri string) ([]json.RawMessage, error) {
+	var report struct{ Items []json.RawMessage }
+	err := call("textDocument/diagnostic", documentParams{document{URI: uri}}, &report)
+	return report.Items, err
+}
+
+// publish tells Claude Code what the server thinks of an edit, unless a later one has overtaken it.
+func (r *relay) publish(pull puller, edit document) {
+	path := filePath(edit.URI)
+	found, err := pull(r.call, edit.URI)
+	if err == nil && r.board.latest(path) == edit.Version {
+		send(r.client, newMessage(methodPublish, publishParams[json.RawMessage]{edit.URI, edit.Version, append([]json.RawMessage{}, found...)}))
+	}
+	r.board.answered(path, edit.Version)
+}
+
+func (r *relay) call(method string, params, result any) error {
+	request, answer := newMessage(method, params), make(chan message, 1)
+	r.mu.Lock()
+	r.lastCall++
+	request.ID = fmt.Appendf(nil, `"tares-%d"`, r.lastCall) // Claude Code's own ids are numbers
+	r.calls[string(request.ID)] = answer
+	r.mu.Unlock()
+	send(r.server, request)
+	select {
+	case m := <-answer:
+		if m.Result == nil {
+			return fmt.Errorf("%s: %s", method, m.Error)
+		}
+		return json.Unmarshal(m.Result, result)
+	case <-r.ended:
+		return jsonrpc2.ErrClosed
+	}
+}
