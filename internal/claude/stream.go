@@ -1,0 +1,112 @@
+package claude
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// Event is a line of a session's stream-json output. Which fields are set
+// depends on Type; types and fields that Tares does not know are passed over.
+type Event struct {
+	Type    string `json:"type"`
+	Subtype string `json:"subtype"`
+
+	Message struct { // assistant, user
+		ID      string  `json:"id"`
+		Content Content `json:"content"`
+	} `json:"message"`
+	Notice Content `json:"content"` // system
+
+	CommandID string `json:"command_uuid"` // command_lifecycle
+	State     string `json:"state"`
+
+	IsError   bool    `json:"is_error"` // result
+	Result    string  `json:"result"`
+	APIStatus int     `json:"api_error_status"`
+	TotalCost float64 `json:"total_cost_usd"`
+
+	Limit Limit `json:"rate_limit_info"` // rate_limit_event
+}
+
+// Limit is where a subscription stands against a usage limit.
+type Limit struct {
+	Status   string `json:"status"`
+	Kind     string `json:"rateLimitType"`
+	ResetsAt int64  `json:"resetsAt"`
+}
+
+// Reached reports whether requests are being refused.
+func (l Limit) Reached() bool { return l.Status == "rejected" }
+
+// WeeklyWarning reports whether a weekly limit is near.
+func (l Limit) WeeklyWarning() bool {
+	return l.Status == "allowed_warning" && strings.HasPrefix(l.Kind, "seven_day")
+}
+
+// Reset returns when the limit lifts, or the zero time if that is unknown.
+func (l Limit) Reset() time.Time {
+	if l.ResetsAt == 0 {
+		return time.Time{}
+	}
+	return time.Unix(l.ResetsAt, 0)
+}
+
+// Content is a list of blocks. A bare string is one text block.
+type Content []Block
+
+// Block is text, a tool call or a tool's result.
+type Block struct {
+	Type    string          `json:"type"`
+	Text    string          `json:"text"`
+	Name    string          `json:"name"`
+	Input   json.RawMessage `json:"input"`
+	Content Content         `json:"content"`
+	IsError bool            `json:"is_error"`
+}
+
+// UnmarshalJSON reads either form.
+func (c *Content) UnmarshalJSON(data []byte) error {
+	var words string
+	if json.Unmarshal(data, &words) == nil {
+		*c = Content{{Type: "text", Text: words}}
+		return nil
+	}
+	_ = json.Unmarshal(data, (*[]Block)(c)) // content of an unknown shape has no text
+	return nil
+}
+
+// Text joins the text blocks.
+func (c Content) Text() string {
+	var parts []string
+	for _, block := range c {
+		if block.Text != "" {
+			parts = append(parts, block.Text)
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+// ToolUse is a call that the model wants to make.
+type ToolUse struct {
+	Tool  string          `json:"tool_name"`
+	Input json.RawMessage `json:"input"`
+}
+
+// Subject returns the part of the call that a person would judge it by.
+func (u ToolUse) Subject() string {
+	var input struct {
+		Command, Host, URL, Pattern string
+		Path                        string `json:"file_path"`
+	}
+	_ = json.Unmarshal(u.Input, &input) // any other input is its own subject
+	for _, subject := range []string{input.Command, input.Host, input.URL, input.Path, input.Pattern} {
+		if subject != "" {
+			return subject
+		}
+	}
+	return string(u.Input)
+}
+
+// NetworkAccess is the tool in whose name the sandbox asks for a host.
+const NetworkAccess = "SandboxNetworkAccess"
