@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"tares/internal/claude"
 	"tares/internal/proc"
 )
 
@@ -22,63 +23,52 @@ type Enabled struct {
 }
 
 // Ours reports whether the plugin is the one that WriteMarketplace wrote.
-func (e Enabled) Ours() bool { return e.Plugin == PluginName+"@"+PluginName }
+func (e Enabled) Ours() bool { return e.Plugin == PluginID }
 
-// EnabledServers asks Claude Code which servers a person's session in repo would have.
-func EnabledServers(ctx context.Context, repo string) ([]Enabled, error) {
-	var plugins []struct {
-		ID, InstallPath, ReadFromFolder string
-		Enabled                         bool
-	}
-	if err := askClaude(ctx, repo, &plugins, "plugin", "list", "--json"); err != nil {
-		return nil, err
-	}
-	var marketplaces []struct{ Name, InstallLocation string }
+// A declaration is a plugin's manifest, or its entry in a marketplace.
+type declaration struct {
+	Name    string
+	Servers json.RawMessage `json:"lspServers"`
+}
+
+// EnabledServers returns the servers that plugins give a person's session in
+// repo. Like Claude Code, it passes over a declaration that it cannot read.
+func EnabledServers(ctx context.Context, repo string, plugins []claude.Plugin) []Enabled {
+	marketplaces := sync.OnceValue(func() []claude.Marketplace {
+		all, _ := claude.Marketplaces(ctx, repo)
+		return all
+	})
 	var enabled []Enabled
 	for _, plugin := range plugins {
-		dir := cmp.Or(plugin.ReadFromFolder, plugin.InstallPath)
+		dir := plugin.Dir()
 		if !plugin.Enabled || dir == "" {
 			continue
 		}
-		if marketplaces == nil {
-			if err := askClaude(ctx, repo, &marketplaces, "plugin", "marketplace", "list", "--json"); err != nil {
-				return nil, err
-			}
-		}
-		// Servers can be declared in three places. Claude Code skips a file that it cannot read, too.
-		type declaration struct {
-			Name    string
-			Servers json.RawMessage `json:"lspServers"`
-		}
 		var own declaration
-		_ = readJSON(manifestPath(dir), &own)
+		if readJSON(manifestPath(dir), &own) != nil || own.Servers == nil {
+			own = catalogueEntry(plugin.ID, marketplaces())
+		}
 		servers := declaredServers(dir, json.RawMessage(`".lsp.json"`))
 		maps.Copy(servers, declaredServers(dir, own.Servers))
-		for _, marketplace := range marketplaces {
-			name, listed := strings.CutSuffix(plugin.ID, "@"+marketplace.Name)
-			var catalogue struct{ Plugins []declaration }
-			if listed && readJSON(marketplacePath(marketplace.InstallLocation), &catalogue) == nil {
-				if i := slices.IndexFunc(catalogue.Plugins, func(d declaration) bool { return d.Name == name }); i >= 0 {
-					maps.Copy(servers, declaredServers(dir, catalogue.Plugins[i].Servers))
-				}
-			}
-		}
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
 			enabled = append(enabled, Enabled{plugin.ID, servers[name].launch(dir, repo)})
 		}
 	}
-	return enabled, nil
+	return enabled
 }
 
-func askClaude(ctx context.Context, dir string, answer any, args ...string) error {
-	out, err := proc.Cmd{Name: "claude", Args: args, Dir: dir}.Run(ctx)
-	if err == nil {
-		err = json.Unmarshal(out.Stdout, answer)
+// catalogueEntry finds a plugin in its marketplace, where Anthropic's own declare their servers.
+func catalogueEntry(id string, marketplaces []claude.Marketplace) declaration {
+	for _, marketplace := range marketplaces {
+		name, listed := strings.CutSuffix(id, "@"+marketplace.Name)
+		var catalogue struct{ Plugins []declaration }
+		if listed && readJSON(marketplacePath(marketplace.Dir), &catalogue) == nil {
+			if i := slices.IndexFunc(catalogue.Plugins, func(d declaration) bool { return d.Name == name }); i >= 0 {
+				return catalogue.Plugins[i]
+			}
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("claude %s: %w", strings.Join(args, " "), err)
-	}
-	return nil
+	return declaration{}
 }
 
 // declaredServers reads an lspServers value: servers by name, the path of a

@@ -8,9 +8,12 @@ import (
 	"tares/internal/config"
 )
 
-// PluginName names the plugin and its marketplace. With one name, a station's
+// pluginName names the plugin and its marketplace. With one name, a station's
 // copy replaces the one that the person may have installed.
-const PluginName = "tares-lsp"
+const pluginName = "tares-lsp"
+
+// PluginID is what `claude plugin install` takes.
+const PluginID = pluginName + "@" + pluginName
 
 const pluginDescription = "Language servers that report a type error right after the edit"
 
@@ -64,15 +67,13 @@ func WritePlugin(dir string, servers []*Server) error {
 
 func writePlugin(dir, tares string, servers []*Server) error {
 	plugin := manifest{
-		Name: PluginName, Version: config.Version, Description: pluginDescription, Author: author{"Tares"},
+		Name: pluginName, Version: config.Version, Description: pluginDescription, Author: author{"Tares"},
 		Servers: map[string]serverConfig{},
 	}
 	await := []string{"lsp", "await"}
 	for _, s := range servers {
 		plugin.Servers[s.Program] = serverConfig{Command: tares, Args: []string{"lsp", "serve", s.Program}, Extensions: s.Extensions}
-		if !slices.Contains(await, s.Program) {
-			await = append(await, s.Program)
-		}
+		await = append(await, s.Program)
 	}
 	if len(servers) > 0 {
 		plugin.Hooks = map[string][]hookGroup{"PostToolUse": {{"Edit|Write", []hook{{"command", tares, await}}}}}
@@ -80,34 +81,34 @@ func writePlugin(dir, tares string, servers []*Server) error {
 	return config.SaveJSON(manifestPath(dir), plugin)
 }
 
-// WriteMarketplace adds servers to the plugin for the person's own sessions,
-// and returns the folder to give to `claude plugin marketplace add`.
-func WriteMarketplace(servers []*Server) (string, error) {
-	dir := installed("marketplace")
+// MarketplaceDir returns the folder to give to `claude plugin marketplace add`.
+func MarketplaceDir() string { return installed("marketplace") }
+
+// WriteMarketplace adds servers to the plugin for the person's own sessions.
+// Claude Code loads it in place, so their next session has them.
+func WriteMarketplace(servers []*Server) error {
+	dir := MarketplaceDir()
 	plugin := filepath.Join(dir, "plugin")
 	var earlier manifest
 	_ = readJSON(manifestPath(plugin), &earlier) // there is none the first time
-	var all []*Server
-	for _, language := range Languages {
-		if _, kept := earlier.Servers[language.Server.Program]; kept || slices.Contains(servers, language.Server) {
-			all = append(all, language.Server)
-		}
-	}
+	all := slices.DeleteFunc(Servers(), func(s *Server) bool {
+		_, kept := earlier.Servers[s.Program]
+		return !kept && !slices.Contains(servers, s)
+	})
 	if err := WritePlugin(plugin, all); err != nil {
-		return "", err
+		return err
 	}
 	type entry struct {
 		Name   string `json:"name"`
 		Source string `json:"source"`
 	}
-	return dir, config.SaveJSON(marketplacePath(dir), struct {
+	return config.SaveJSON(marketplacePath(dir), struct {
 		Name    string  `json:"name"`
 		Owner   author  `json:"owner"`
 		Plugins []entry `json:"plugins"`
-	}{PluginName, author{"Tares"}, []entry{{PluginName, "./plugin"}}})
+	}{pluginName, author{"Tares"}, []entry{{pluginName, "./plugin"}}})
 }
 
 func marketplacePath(dir string) string {
 	return filepath.Join(dir, ".claude-plugin", "marketplace.json")
 }
-

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"tares/internal/config"
 	"tares/internal/proc"
@@ -80,11 +81,21 @@ var (
 	}
 )
 
+// Servers returns each server of Languages once.
+func Servers() (servers []*Server) {
+	for _, language := range Languages {
+		if !slices.Contains(servers, language.Server) {
+			servers = append(servers, language.Server)
+		}
+	}
+	return servers
+}
+
 // ServerNamed returns the server whose Program is name.
 func ServerNamed(name string) (*Server, error) {
-	for _, language := range Languages {
-		if language.Server.Program == name {
-			return language.Server, nil
+	for _, server := range Servers() {
+		if server.Program == name {
+			return server, nil
 		}
 	}
 	return nil, fmt.Errorf("%q is not a language server that Tares knows; run `tares factory doctor --fix`", name)
@@ -101,6 +112,7 @@ type Place struct {
 type Launch struct {
 	Label      string // what runs, for people
 	Extensions map[string]string
+	Package    string // the npm package whose own dependency the server is, if any
 
 	cmd      proc.Cmd        // its Dir is the project's root
 	options  json.RawMessage // sent with initialize

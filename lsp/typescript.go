@@ -53,7 +53,7 @@ func chooseTypeScript(launch *Launch, place Place) (err error) {
 		}
 	}
 	if found && chosen.native() {
-		launch.Label = "tsc " + chosen.version
+		launch.Label, launch.Package = "tsc "+chosen.version, filepath.Dir(filepath.Dir(chosen.dir))
 		launch.cmd.Name, launch.cmd.Args = chosen.program(), []string{"--lsp", "--stdio"}
 		launch.settings = json.RawMessage(`{"js/ts": {"tsserver": {"automaticTypeAcquisition": {"enabled": false}}}}`)
 		return nil

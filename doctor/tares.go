@@ -1,0 +1,170 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"tares/internal/api"
+	"tares/internal/claude"
+	"tares/internal/config"
+	"tares/internal/proc"
+	"tares/internal/text"
+	"tares/templates"
+)
+
+const (
+	reinstall     = "make install"
+	installPlugin = "tares plugin install"
+)
+
+func checkBinaries(ctx context.Context) Check {
+	hook, err := config.Binary(config.Hook)
+	if err != nil {
+		return failf(reinstall, "%s is not beside %s; build both from Tares' repository", config.Hook, config.CLI)
+	}
+	switch number, err := version(ctx, hook); {
+	case err != nil:
+		return failf(reinstall, "%s does not run: %v", hook, err)
+	case number != config.Version:
+		return failf(reinstall, "%s is %s, but %s is %s", config.CLI, config.Version, hook, number)
+	}
+	return okf("%s and %s are both %s", config.CLI, config.Hook, config.Version)
+}
+
+// checkPlugin runs the hook that the person's own sessions run. Stations bring their own, so it never fails.
+func (e *exam) checkPlugin(ctx context.Context) Check {
+	plugins, err := e.plugins[e.Repos[0]]()
+	if err != nil {
+		return warnf("claude plugin list", "Claude Code does not say which plugins it has: %v", err)
+	}
+	i := slices.IndexFunc(plugins, func(p claude.Plugin) bool { return p.ID == templates.PluginID })
+	if i < 0 {
+		return warnf(installPlugin, "not installed; a crew needs none, but your own sessions are not challenged")
+	}
+	plugin := plugins[i]
+	if !plugin.Enabled {
+		return warnf("claude plugin enable "+plugin.ID, "disabled, so your own sessions are not challenged")
+	}
+	hook, err := installedHook(plugin.Dir())
+	if err != nil {
+		return warnf(installPlugin, "its hooks cannot be read: %v", err)
+	}
+	// No session has this event, so the hook reads it and has nothing to do.
+	hook.Stdin = strings.NewReader(`{"hook_event_name": "Doctor", "session_id": "doctor", "cwd": "/"}`)
+	if _, err := hook.Run(ctx); err != nil {
+		return warnf(installPlugin, "its hook does not run, so your own sessions go unreviewed: %v", err)
+	}
+	if number, _ := version(ctx, hook.Name); number != config.Version {
+		return warnf(installPlugin, "it runs %s, which is %s and not %s", hook.Name, cmp.Or(number, "of no known version"), config.Version)
+	}
+	return okf("%s is enabled, and its hook runs", plugin.ID)
+}
+
+// installedHook returns what a plugin runs after a tool call.
+func installedHook(plugin string) (proc.Cmd, error) {
+	file, err := os.ReadFile(filepath.Join(plugin, "hooks", "hooks.json"))
+	if err != nil {
+		return proc.Cmd{}, err
+	}
+	var declared struct {
+		Hooks struct {
+			PostToolUse []struct {
+				Hooks []struct {
+					Command string
+					Args    []string
+				}
+			}
+		}
+	}
+	if err := json.Unmarshal(file, &declared); err != nil {
+		return proc.Cmd{}, err
+	}
+	for _, group := range declared.Hooks.PostToolUse {
+		for _, hook := range group.Hooks {
+			return proc.Cmd{Name: hook.Command, Args: hook.Args}, nil
+		}
+	}
+	return proc.Cmd{}, errors.New("none follows a tool call")
+}
+
+// checkServer never fails, since reviews and crews go on without the record.
+func checkServer(ctx context.Context) Check {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	client := api.Find(api.Plugin)
+	restart, newKey := "tares down && tares up --detach", `export TARES_TOKEN=KEY   # an admin makes one with: tares key create --scope read,ingest`
+	if client.Server.Local() {
+		newKey = "rm -f " + text.ShellWord(api.Plugin.KeyPath()) + " && " + restart
+	} else {
+		restart = "curl " + text.ShellWord(client.URL()+"/health")
+	}
+	health, err := client.Health(ctx)
+	if errors.Is(err, api.ErrNotRunning) {
+		return okf("not running; `crew up` starts it")
+	} else if err != nil {
+		return warnf(restart, "%v", err)
+	}
+	key, err := client.Whoami(ctx)
+	switch {
+	case api.HasStatus(err, http.StatusUnauthorized):
+		return warnf(newKey, "%s refuses the key, so nothing is recorded", client.URL())
+	case err != nil:
+		return warnf(restart, "%v", err)
+	case !key.May(api.Read) || !key.May(api.Ingest):
+		return warnf(newKey, "the key for %s has the scope %s, and needs read,ingest", client.URL(), key.ScopeList())
+	case client.Server.Local() && health.Version != config.Version:
+		return warnf(restart, "%s still runs Tares %s, not %s", client.URL(), health.Version, config.Version)
+	}
+	return okf("%s answers, and takes the key %q", client.URL(), key.Name)
+}
+
+// Each ticket gets a clone with its own dependencies.
+const (
+	littleSpace = 2 << 30
+	noSpace     = 100 << 20
+)
+
+func checkDisk(context.Context) Check {
+	scratch, err := scratchFolder()
+	if err != nil {
+		return failf(otherHome, "Tares cannot write to its folder: %v", err)
+	}
+	defer os.Remove(scratch)
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(scratch, &disk); err != nil {
+		return warnf("df -h "+text.ShellWord(config.Home()), "the free space is unknown: %v", err)
+	}
+	return judgeSpace(disk.Bavail * uint64(disk.Bsize))
+}
+
+func judgeSpace(free uint64) Check {
+	check := okf("%s free in %s", humanize.IBytes(free), config.Home())
+	switch {
+	case free < noSpace:
+		return failf("tares factory tidy", "only %s", check.Detail)
+	case free < littleSpace:
+		return warnf("tares factory tidy", "only %s, and each ticket needs room for a clone", check.Detail)
+	}
+	return check
+}
+
+// scratchFolder makes a folder where workspaces will be. Remove it afterwards.
+func scratchFolder() (string, error) {
+	if err := os.MkdirAll(config.Home(), 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(config.Home(), "doctor-")
+}
+
+const otherHome = `export TARES_HOME="$HOME/.tares"`
