@@ -1,0 +1,134 @@
+package board
+
+import (
+	"slices"
+	"time"
+)
+
+// planner collects a Plan.
+type planner struct {
+	*Board
+	Plan
+}
+
+func (b *Board) plan(line []*Ticket) Plan {
+	p := planner{Board: b}
+	for _, item := range b.Desk {
+		p.wakeAt(item.Until)
+		if !item.Announced {
+			p.Tasks = append(p.Tasks, Task{Job: Announce, Key: item.ID})
+		}
+	}
+	if b.Run.Halted {
+		return p.Plan
+	}
+	p.wakeAt(b.Run.PausedUntil)
+	p.wakeAt(b.Run.FrugalUntil)
+	p.planStation(Orchestrator, "", &b.Orchestrator)
+	for _, t := range b.Tickets {
+		p.planTicket(t)
+	}
+	for _, g := range b.Goals {
+		p.planGoal(g)
+	}
+	for _, repo := range b.Rules.Repos {
+		if len(b.Batch(repo)) > 0 {
+			working := p.Working
+			p.want(Task{Job: Land, Repo: repo})
+			p.Working = working || p.Working && b.Queue(repo).Obstacle == ""
+		}
+	}
+	p.planAhead(line)
+	return p.Plan
+}
+
+func (p *planner) wakeAt(when time.Time) {
+	if when.After(p.Now) && (p.Wake.IsZero() || when.Before(p.Wake)) {
+		p.Wake = when
+	}
+}
+
+// want adds a task, unless it has failed and must wait for a retry or for the person.
+func (p *planner) want(task Task) {
+	if slices.ContainsFunc(p.Desk, func(i *Item) bool { return i.Kind == Stuck && i.Task.Name() == task.Name() }) {
+		return
+	}
+	p.Working = true
+	if setback := p.Setbacks[task.Name()]; setback != nil && setback.RetryAt.After(p.Now) {
+		p.wakeAt(setback.RetryAt)
+		return
+	}
+	p.Tasks = append(p.Tasks, task)
+}
+
+func (p *planner) planTicket(t *Ticket) {
+	p.planStation(Builder, t.ID, &t.Builder)
+	p.planStation(Reviewer, t.ID, &t.Reviewer)
+	switch {
+	case t.spentWorkspace() && !t.Builder.busy():
+		p.want(Task{Job: Clear, Ticket: t.ID})
+	case len(t.Waivers) > 0:
+		p.want(Task{Job: Waive, Ticket: t.ID})
+	case t.Stage == Building && !t.Prepared:
+		p.want(Task{Job: Prepare, Ticket: t.ID})
+	case t.Stage == Reviewing && !t.HandIn.Checked && !p.held(t):
+		p.want(Task{Job: Check, Ticket: t.ID, Key: t.HandIn.To})
+	case t.Stage == Merging && t.awaitsForge():
+		p.want(Task{Job: Watch, Ticket: t.ID, Key: t.Pull.Head})
+	}
+}
+
+func (p *planner) planStation(role Role, subject string, seat *Seat) {
+	if seat.Attached.PID != 0 {
+		p.Working = true
+		p.wakeAt(p.Now.Add(time.Second)) // to notice a terminal that was closed
+		return
+	}
+	atWork := p.atWork(stationTask(role, subject, seat))
+	if !p.maySpend() || !atWork && !seat.Finishing() && !seat.Parked {
+		return
+	}
+	if p.Run.PausedUntil.After(p.Now) {
+		p.Working = true
+		return
+	}
+	task := p.station(role, subject, seat).Task
+	p.wakeAt(seat.FinishBy)
+	if atWork || seat.Finishing() {
+		p.want(task)
+	} else {
+		p.Tasks = append(p.Tasks, task) // it only waits for the person
+	}
+}
+
+func (p *planner) planGoal(g *Goal) {
+	p.planStation(Releaser, g.ID, &g.Releaser)
+	switch {
+	case g.Stage == Delivering:
+		p.want(Task{Job: Deliver, Goal: g.ID})
+	case g.Release != nil && g.Release.Approved:
+		p.want(Task{Job: Release, Goal: g.ID})
+	}
+}
+
+// planAhead prepares workspaces for the tickets that are next in line, or that
+// wait only for tickets under way.
+func (p *planner) planAhead(line []*Ticket) {
+	if !p.maySpend() {
+		return
+	}
+	underWay := map[string]bool{}
+	for _, t := range p.Tickets {
+		underWay[t.ID] = t.Started
+	}
+	room := p.Rules.Builders
+	for _, t := range line {
+		if t.Stage != Queued || slices.ContainsFunc(t.Waits, func(id string) bool { return !underWay[id] }) {
+			continue
+		}
+		p.Working = p.Working || len(t.Waits) == 0
+		if room--; room >= 0 && !t.Prepared {
+			p.want(Task{Job: Prepare, Ticket: t.ID})
+		}
+	}
+}
