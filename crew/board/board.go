@@ -52,7 +52,6 @@ type Board struct {
 type Rules struct {
 	Repos        []string // the first is the default
 	Builders     int
-	Challenger   bool
 	Budget       float64 // dollars a run; 0 is unlimited
 	TicketBudget float64
 	Approve      bool            // the person approves each merge
@@ -128,25 +127,41 @@ func (b *Board) Find(id string) (*Ticket, error) {
 }
 
 // Start begins a run under a new supervisor. Nothing of the last one is running.
-func (b *Board) Start(supervisor proc.ID, stopAt time.Time) {
+func (b *Board) Start(supervisor proc.ID) {
+	b.Stop()
 	b.Run = Run{
-		Supervisor: supervisor, Started: b.Now, StopAt: stopAt,
+		Supervisor: supervisor, Started: b.Now,
 		PausedUntil: b.Run.PausedUntil, PauseReason: b.Run.PauseReason, FrugalUntil: b.Run.FrugalUntil,
 	}
-	b.Setbacks = nil
+}
+
+// Configure gives a run its rules. The person has been at the settings, and may
+// have mended whatever was failing, so all of that is tried again.
+func (b *Board) Configure(rules Rules, stopAt time.Time) {
+	b.Rules, b.Run.StopAt, b.Setbacks = rules, stopAt, nil
+	for _, queue := range b.Queues {
+		queue.Obstacle, queue.Red = "", nil
+	}
+	b.withdraw(func(i *Item) bool {
+		return slices.Contains([]Kind{SetupFailed, BaseRed, Account, Unreviewed, Budget, Merge}, i.Kind)
+	})
+	for _, t := range b.Tickets {
+		t.RetryCodex = t.Stage == Merging
+	}
+}
+
+// Stop records that the supervisor and all its tasks have ended.
+func (b *Board) Stop() {
+	b.Run.Supervisor = proc.ID{}
 	for _, s := range b.Stations() {
 		b.Left(s.Task)
 	}
 	for _, t := range b.Tickets {
 		t.Spans = slices.DeleteFunc(t.Spans, func(s event.Span) bool { return s.End.IsZero() })
+		if t.Stage == Building {
+			b.move(t, Queued)
+		}
 	}
-	for _, queue := range b.Queues {
-		queue.Obstacle, queue.Red = "", nil
-	}
-	// The person may have mended whatever these were about.
-	b.withdraw(func(i *Item) bool {
-		return i.Kind == SetupFailed || i.Kind == BaseRed || i.Kind == Account || i.Kind == Unreviewed || (i.Kind == Budget && i.Ticket == "")
-	})
 }
 
 // Spent records dollars that role used, on a ticket or on none.

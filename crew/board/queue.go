@@ -1,12 +1,15 @@
 package board
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"tares/internal/event"
+	"tares/internal/text"
 )
 
 // MaxBatch is how many tickets are tested together.
@@ -71,10 +74,10 @@ type Move struct {
 	Index  int
 }
 
-// Next chooses a move. The first trial is the base, and each later one adds a
+// next chooses a move. The first trial is the base, and each later one adds a
 // ticket. All are tested together first; a failure is narrowed down by halves,
 // and a ticket is blamed only when it has failed twice on a base that passes.
-func (q *Queue) Next(trials []string) Move {
+func (q *Queue) next(trials []string) Move {
 	for i := len(trials) - 1; i > 0; i-- {
 		if slices.Contains(q.Green, trials[i]) {
 			return Move{LandUpTo, i}
@@ -95,32 +98,84 @@ func (q *Queue) Next(trials []string) Move {
 	return Move{Action: BlameBase}
 }
 
-// Tested records a test run. If the trial has failed before and now passes, it
-// returns the output of that flaky failure.
-func (q *Queue) Tested(trial string, passed bool, output string) (flaky string, wasFlaky bool) {
-	before, failed := q.Red[trial]
-	if passed {
-		q.Green = latest(append(q.Green, trial), 200)
-		delete(q.Red, trial)
-		return before.Output, failed
+// NextMove chooses the queue's next move for a batch that starts with head, and
+// carries it out if it is to blame somebody.
+func (b *Board) NextMove(head *Ticket, trials []string) Move {
+	q := b.Queue(head.Repo)
+	q.Obstacle = ""
+	maps.DeleteFunc(q.Red, func(trial string, _ Red) bool { return !slices.Contains(trials, trial) })
+	move := q.next(trials)
+	switch t := b.Pinned(head.ID, head.HandIn.To); {
+	case t == nil:
+	case move.Action == Blame:
+		b.Bounce(t, Bounce{Cause: RedTests, Evidence: q.Red[trials[1]].Output})
+		delete(q.Red, trials[1]) // if it comes back unchanged, it is owed a new run
+	case move.Action == BlameBase:
+		b.raise(Item{Kind: BaseRed, Ticket: t.ID, Repo: t.Repo, Detail: q.Red[trials[0]].Output, Question: fmt.Sprintf(
+			"The tests already fail on the base of %s, so they cannot judge %s. If they need a database, Docker or a browser, run `tares factory crew setup --trust-tests`.", t.Repo, t.ID)})
 	}
-	put(&q.Red, trial, Red{Runs: before.Runs + 1, Output: output})
-	return "", false
+	return move
 }
 
-// Forget drops the failures of all trials but these.
-func (q *Queue) Forget(keep []string) {
-	for trial := range q.Red {
-		if !slices.Contains(keep, trial) {
-			delete(q.Red, trial)
+// Tested records a test run on the base with some tickets.
+func (b *Board) Tested(repo, trial, tickets string, passed bool, output string) {
+	q, subject := b.Queue(repo), "on the base"
+	if tickets != "" {
+		subject = "with " + tickets
+	}
+	before, failed := q.Red[trial]
+	switch {
+	case !passed:
+		put(&q.Red, trial, Red{Runs: before.Runs + 1, Output: output})
+		b.Log(Trouble, "", "the tests fail %s", subject)
+		return
+	case failed:
+		b.Log(Flaky, "", "flaky: the tests failed and then passed %s: %s", subject, cmp.Or(strings.Join(Failures(before.Output), "; "), text.Tail(before.Output, 300)))
+	default:
+		b.Log(Success, "", "the tests pass %s", subject)
+	}
+	q.Green = latest(append(q.Green, trial), 200)
+	delete(q.Red, trial)
+}
+
+// failureMarks begin the lines on which common test runners name a failing test.
+var failureMarks = []string{"not ok ", "--- FAIL", "FAIL ", "FAIL:", "FAILED ", "✖ ", "✗ ", "× ", "● "}
+
+// Failures returns the first lines of a test run's output that name failing tests.
+func Failures(output string) (named []string) {
+	for line := range strings.Lines(output) {
+		line = text.Head(strings.TrimSpace(line), 200)
+		marked := slices.ContainsFunc(failureMarks, func(mark string) bool { return strings.HasPrefix(line, mark) })
+		if (marked || strings.HasSuffix(line, " FAILED")) && len(named) < 10 && !slices.Contains(named, line) {
+			named = append(named, line)
 		}
 	}
+	return named
 }
 
-// BaseIsRed holds a ticket whose tests fail on a base where they failed already.
-func (b *Board) BaseIsRed(t *Ticket, output string) {
-	b.raise(Item{Kind: BaseRed, Ticket: t.ID, Repo: t.Repo, Detail: output,
-		Question: fmt.Sprintf("The tests already fail on the base of %s, so %s cannot be judged by them. If they need a database, Docker or a browser, run `tares factory crew setup --trust-tests`.", t.Repo, t.ID)})
+// BeginLanding records that a ticket's commits are about to reach its branch.
+// It refuses unless the ticket is still wanted, as it was when it was stacked.
+func (b *Board) BeginLanding(stacked *Ticket, commits Range) error {
+	t := b.Pinned(stacked.ID, stacked.HandIn.To)
+	if t == nil || t.Stage != Merging || b.held(t) || len(t.Builder.Inbox) > 0 || len(t.Waits) > 0 || b.Run.Halted {
+		return ErrStale
+	}
+	t.Landing = &commits
+	return nil
+}
+
+// EndLanding records whether they did, and if not, what the person has put in the way.
+func (b *Board) EndLanding(t *Ticket, landed bool, obstacle string) {
+	if q := b.Queue(t.Repo); q.Obstacle != obstacle {
+		if q.Obstacle = obstacle; obstacle != "" {
+			b.Log(Trouble, t.ID, "the merge waits: %s", obstacle)
+		}
+	}
+	if landed {
+		b.Merged(t, *t.Landing)
+	} else {
+		t.Landing = nil
+	}
 }
 
 // Audit is where a ticket's commits stand with Codex.

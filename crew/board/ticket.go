@@ -96,7 +96,12 @@ func (t *Ticket) spentWorkspace() bool {
 	return t.Prepared && (t.Stage == Merged || t.Stage == Cancelled && !t.Started)
 }
 
-func (b *Board) move(t *Ticket, stage Stage) { t.Stage, t.Since = stage, b.Now }
+func (b *Board) move(t *Ticket, stage Stage) {
+	if t.Stage == Merging {
+		t.Spans = append(t.Spans, event.Span{Work: string(Land), Start: t.Since, End: b.Now})
+	}
+	t.Stage, t.Since = stage, b.Now
+}
 
 // Spec is what somebody asks of a ticket.
 type Spec struct {

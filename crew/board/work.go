@@ -105,7 +105,6 @@ const (
 	RedTests Cause = "the tests failed"
 	Conflict Cause = "it conflicts with the base"
 	Findings Cause = "Codex has open findings"
-	Empty    Cause = "the base has all of it already"
 	Feedback Cause = "the pull request has feedback"
 	Refused  Cause = "the person asked for changes"
 )

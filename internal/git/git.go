@@ -13,11 +13,12 @@ import (
 	"tares/internal/proc"
 )
 
-// Repo is a checkout to run git in. Tares' own commands run none of its hooks,
-// which a model may have written.
+// Repo is a checkout to run git in.
 type Repo struct {
 	Dir string
 	Env []string // added to git's environment
+	// Hooks lets git see the checkout's hooks. By default it runs none, since a model may have written them.
+	Hooks bool
 }
 
 // Checkout is a Repo together with where git keeps its files.
@@ -52,9 +53,12 @@ func (r Repo) With(env ...string) Repo {
 
 // Command describes a git command in r.
 func (r Repo) Command(args ...string) proc.Cmd {
+	if !r.Hooks {
+		args = append([]string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args...)
+	}
 	return proc.Cmd{
 		Name: "git",
-		Args: append([]string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args...),
+		Args: args,
 		Dir:  r.Dir,
 		// Without optional locks, a look at the tree never gets in the way of the person's own git.
 		Env: append([]string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C"}, r.Env...),

@@ -21,3 +21,19 @@ func startTime(pid int) string {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it the tick still serves within a boot
 	return string(bytes.TrimSpace(boot)) + "/" + string(fields[19])
 }
+
+func allProcesses() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// environment returns pid's variables, each ended by a zero byte, or nothing for another user's process.
+func environment(pid int) []byte {
+	block, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return block
+}

@@ -1,0 +1,196 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tares/crew/board"
+	"tares/internal/git"
+	"tares/internal/text"
+)
+
+// Base is the branch that a ticket lands on, and where it stands.
+type Base struct{ Branch, Commit string }
+
+// Claim readies the workspace for a ticket's builder, and shows it the latest
+// base. The first time, it starts the ticket's branch: on the base, or on the
+// person's copy of that branch if the ticket has work already.
+func (w *Workspace) Claim(ctx context.Context, t *board.Ticket, base Base) error {
+	if err := w.Prepare(ctx, base.Commit); err != nil {
+		return err
+	}
+	if !w.Claimed {
+		if err := w.startBranch(ctx, t, base.Commit); err != nil {
+			return err
+		}
+	}
+	// Whatever held these has ended, or this workspace would not be free to claim.
+	for _, lock := range []string{"index.lock", "config.lock", "HEAD.lock", "refs/heads/" + t.Branch() + ".lock"} {
+		_ = os.Remove(filepath.Join(w.GitDir, lock)) // usually there is none
+	}
+	updates := fmt.Sprintf("update refs/remotes/origin/%s %s\n", base.Branch, base.Commit)
+	if head, _ := os.ReadFile(filepath.Join(w.GitDir, "HEAD")); string(head) != "ref: refs/heads/"+base.Branch+"\n" {
+		updates += fmt.Sprintf("update refs/heads/%s %s\n", base.Branch, base.Commit)
+	}
+	if t.Pull != nil && t.Pull.Pinned != "" { // so that the challenger asks for new commits, not amends
+		updates += fmt.Sprintf("update refs/remotes/origin/%s %s\n", t.Branch(), t.Pull.Pinned)
+	}
+	if _, err := w.Pipe(ctx, strings.NewReader(updates), "update-ref", "--stdin"); err != nil {
+		return err
+	}
+	if w.Claimed && slices.Contains(w.Bases, base.Commit) {
+		return nil
+	}
+	w.Claimed, w.Bases = true, append(w.Bases, base.Commit)
+	return w.save()
+}
+
+func (w *Workspace) startBranch(ctx context.Context, t *board.Ticket, base string) error {
+	earlier, err := w.yard.Source.Resolve(ctx, "refs/heads/"+t.Branch())
+	if err != nil {
+		return err
+	}
+	if earlier != "" && t.Started {
+		return w.checkOut(ctx, "-B", t.Branch(), earlier)
+	}
+	if earlier != "" { // another crew's, which had a ticket of the same number
+		if _, err := w.yard.Keep(ctx, t.ID, earlier); err != nil {
+			return err
+		}
+	}
+	if err := w.checkOut(ctx, "-B", t.Branch(), base); err != nil {
+		return err
+	}
+	return w.installOnBase(ctx)
+}
+
+// Keep saves a commit of the person's repository under a ref of its own, and returns that.
+func (y *Yard) Keep(ctx context.Context, name, commit string) (ref string, err error) {
+	ref = savedRef(name, commit)
+	return ref, y.Source.Run(ctx, "update-ref", ref, commit)
+}
+
+func savedRef(name, commit string) string {
+	return "refs/tares/saved/" + name + "-" + git.Short(commit)
+}
+
+// PinnedRef holds a ticket's latest hand-in, whatever becomes of its branch.
+func PinnedRef(ticket string) string { return "refs/tares/handed-in/" + ticket }
+
+// fetch copies a commit into a ref of the person's repository.
+func (w *Workspace) fetch(ctx context.Context, commit, ref string) error {
+	source := w.yard.Source
+	if err := copyMissing(filepath.Join(w.GitDir, "lfs", "objects"), filepath.Join(source.CommonDir, "lfs", "objects")); err != nil {
+		return err
+	}
+	// Not cancelled, so that no lock is left in the person's repository.
+	return source.Run(context.WithoutCancel(ctx), "-c", "protocol.file.allow=always", "-c", "protocol.version=2", "fetch", "--quiet", "--no-tags", "--no-prune",
+		"--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules", w.Dir, "+"+commit+":"+ref)
+}
+
+// Moves changes whenever HEAD moves, and costs no process.
+func (w *Workspace) Moves() int64 {
+	info, err := os.Stat(filepath.Join(w.GitDir, "logs", "HEAD"))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// Mirror brings the person's copy of a ticket's branch up to date.
+func (w *Workspace) Mirror(ctx context.Context, branch string) error {
+	if operation, _ := w.Operation(); operation != "" {
+		return nil // HEAD holds only part of the work for now
+	}
+	return w.fetch(ctx, "HEAD", "refs/heads/"+branch)
+}
+
+// Pin checks that the workspace is fit to hand in, and copies its work into the
+// person's repository. Its errors are for the builder.
+func (w *Workspace) Pin(ctx context.Context, t *board.Ticket, base, summary string) (board.HandIn, error) {
+	if operation, _ := w.Operation(); operation != "" {
+		return board.HandIn{}, fmt.Errorf("a %s is in progress; finish it first", operation)
+	}
+	if dirt, err := w.dirt(ctx); err != nil || dirt != "" {
+		return board.HandIn{}, errors.Join(err, fmt.Errorf("the working tree is not clean; commit or remove these first:\n%s", text.Head(dirt, 4000)))
+	}
+	if err := w.fetch(ctx, "HEAD", PinnedRef(t.ID)); err != nil {
+		return board.HandIn{}, err
+	}
+	// From here on only the person's repository is believed. Earlier bases count
+	// too, so that a commit which the person has since dropped does not come back.
+	source := w.yard.Source
+	fork, err := source.Output(ctx, append([]string{"merge-base", PinnedRef(t.ID), base}, w.Bases...)...)
+	if err != nil {
+		return board.HandIn{}, fmt.Errorf("your branch does not start from the base; rebase it: %w", err)
+	}
+	handIn, err := w.yard.HandIn(ctx, fork, PinnedRef(t.ID), t.Title, summary)
+	if err != nil {
+		return board.HandIn{}, err
+	}
+	return handIn, source.Run(ctx, "update-ref", PinnedRef(t.ID), handIn.To)
+}
+
+// HandIn describes the work after from, up to rev, in the person's repository.
+// The base's history stays a straight line, so work with merges in it becomes one commit.
+func (y *Yard) HandIn(ctx context.Context, from, rev, title, summary string) (board.HandIn, error) {
+	fork, forkErr := y.Source.Tip(ctx, from)
+	tip, tipErr := y.Source.Tip(ctx, rev)
+	merge, err := y.Source.Output(ctx, "rev-list", "--merges", "--max-count=1", from+".."+rev, "--")
+	switch err = errors.Join(forkErr, tipErr, err); {
+	case err != nil:
+	case fork.Tree == tip.Tree:
+		err = errors.New("nothing differs from the base; commit your work first, or call `ask` if the ticket needs no change")
+	case merge != "":
+		tip, err = y.Source.Commit(ctx, git.Draft{Tree: tip.Tree, Parents: []string{fork.Commit}, Message: title + "\n\n" + summary})
+	}
+	return board.HandIn{Range: board.Range{From: fork.Commit, To: tip.Commit}, Patch: fork.Tree + ".." + tip.Tree, Summary: summary}, err
+}
+
+func (w *Workspace) dirt(ctx context.Context) (string, error) {
+	return w.Output(ctx, "status", "--porcelain", "--untracked-files=normal")
+}
+
+// Rescue saves whatever the workspace holds beyond the commit safe, uncommitted
+// files and stashes included, in the person's repository. It returns the refs that it made.
+func (w *Workspace) Rescue(ctx context.Context, safe string) (refs []string, err error) {
+	if !w.Ready || !w.Claimed {
+		return nil, nil
+	}
+	if err := w.link(ctx); err != nil {
+		return nil, err
+	}
+	head, err := w.Tip(ctx, "HEAD")
+	if err != nil {
+		return nil, err
+	}
+	if dirt, err := w.dirt(ctx); err != nil {
+		return nil, err
+	} else if dirt != "" {
+		_ = os.Remove(filepath.Join(w.GitDir, "index.lock")) // left by a killed builder, if at all
+		addErr := w.Run(ctx, "add", "--all")
+		tree, err := w.Output(ctx, "write-tree")
+		if err = errors.Join(addErr, err); err != nil {
+			return nil, err
+		}
+		if head, err = w.Commit(ctx, git.Draft{Tree: tree, Parents: []string{head.Commit}, Message: "Uncommitted work of " + w.Name}); err != nil {
+			return nil, err
+		}
+	}
+	stashes, err := w.Lines(ctx, "stash", "list", "--format=%H")
+	if err != nil {
+		return nil, err
+	}
+	for _, commit := range append(stashes, head.Commit) {
+		if commit != safe {
+			refs = append(refs, savedRef(w.Name, commit))
+			err = errors.Join(err, w.fetch(ctx, commit, savedRef(w.Name, commit)))
+		}
+	}
+	return refs, err
+}

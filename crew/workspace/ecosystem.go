@@ -1,0 +1,131 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"tares/internal/proc"
+	"tares/internal/text"
+)
+
+// ecosystem is a package manager, known by a file at a repository's root.
+type ecosystem struct {
+	marker, manifest string // the marker is the lockfile, where there is one
+	setup, test      string
+	// survey is a script that prints the manager's caches, one on a line, and its registries' URLs.
+	survey string
+}
+
+const npmSurvey = `npm config get cache; npm config list --long | grep -E '^(@[^ ]+:)?registry ='`
+
+// ecosystems is in order of preference: of those with one manifest, the first that is present counts.
+var ecosystems = []ecosystem{
+	{"pnpm-lock.yaml", "package.json", "pnpm install --frozen-lockfile", "pnpm test", npmSurvey + "; pnpm store path; pnpm config get registry; echo ~/.cache/pnpm"},
+	{".yarnrc.yml", "package.json", "yarn install --immutable", "yarn test", "yarn config get globalFolder; yarn config get npmRegistryServer"},
+	{"yarn.lock", "package.json", "yarn install --frozen-lockfile", "yarn test", npmSurvey + "; yarn cache dir; yarn config get registry"},
+	{"bun.lock", "package.json", "bun install --frozen-lockfile", "bun run test", npmSurvey + "; bun pm cache"},
+	{"package-lock.json", "package.json", "npm ci", "npm test", npmSurvey},
+	{"npm-shrinkwrap.json", "package.json", "npm ci", "npm test", npmSurvey},
+	{"package.json", "package.json", "npm install --no-package-lock", "npm test", npmSurvey},
+	{"go.mod", "go.mod", "go mod download", "go test ./...", `go env GOCACHE GOMODCACHE GOPROXY; echo "$(go env GOPATH)/pkg/sumdb"; echo "https://$(go env GOSUMDB)"`},
+	{"Cargo.lock", "Cargo.toml", "cargo fetch", "cargo test", `cd "${CARGO_HOME:-$HOME/.cargo}"; echo "$PWD/registry"; grep -E '^(index|registry) *=' config.toml; cat registry/index/*/config.json; ls registry/index | sed 's|^|https://|; s|-[0-9a-f]*$||'`},
+	{"uv.lock", "pyproject.toml", "uv sync --frozen", "", `uv cache dir; grep -Eo '(registry|url) = "https?://[^/"]+' uv.lock | sort -u`},
+	{"poetry.lock", "pyproject.toml", "poetry install", "", "poetry config cache-dir; poetry source show"},
+	{"requirements.txt", "requirements.txt", "", "", "pip cache dir; pip config list | grep index-url"},
+	{"Gemfile.lock", "Gemfile", "bundle install", "", "grep '^ *remote:' Gemfile.lock"},
+	{"composer.lock", "composer.json", "composer install", "", "composer config cache-dir; composer config --list | grep '^.repositories'"},
+}
+
+func present(dir string) (found []ecosystem) {
+	for _, e := range ecosystems {
+		if exists(filepath.Join(dir, e.marker)) && !slices.ContainsFunc(found, func(other ecosystem) bool { return other.manifest == e.manifest }) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// Detect proposes set-up and test commands for the project in dir. It proposes
+// no test command that the project does not have.
+func Detect(dir string) (setup, test string) {
+	var setups, tests []string
+	for _, e := range present(dir) {
+		if e.setup != "" {
+			setups = append(setups, e.setup)
+		}
+		if e.test != "" && (e.manifest != "package.json" || hasTestScript(dir)) {
+			tests = append(tests, e.test)
+		}
+	}
+	if makefile, _ := os.ReadFile(filepath.Join(dir, "Makefile")); len(tests) == 0 && strings.Contains("\n"+text.Decode(makefile), "\ntest:") {
+		tests = []string{"make test"}
+	}
+	return strings.Join(setups, " && "), strings.Join(tests, " && ")
+}
+
+func hasTestScript(dir string) bool {
+	var manifest struct{ Scripts struct{ Test string } }
+	file, _ := os.ReadFile(filepath.Join(dir, "package.json"))
+	_ = json.Unmarshal([]byte(text.Decode(file)), &manifest) // npm could not run a script from a broken one either
+	return manifest.Scripts.Test != "" && !strings.Contains(manifest.Scripts.Test, "no test specified")
+}
+
+// Reach is what a project's package managers need from outside its workspace.
+type Reach struct{ Caches, Hosts []string }
+
+// survey asks the package managers of the project in dir what they are configured with.
+func survey(ctx context.Context, dir string) (reach Reach) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	address := regexp.MustCompile(`https?://[^\s"',|{]+`)
+	for _, e := range present(dir) {
+		out, _ := proc.Cmd{Name: "sh", Args: []string{"-c", e.survey}, Dir: dir}.Run(ctx) // a missing manager reaches nothing
+		for line := range strings.Lines(string(out.Stdout)) {
+			// The sandbox can open only a folder that exists. A cache inside the project is the workspace's own.
+			if cache := strings.TrimSpace(line); filepath.IsAbs(cache) && !within(dir, cache) && !within(cache, dir) && os.MkdirAll(cache, 0o755) == nil {
+				reach.Caches = append(reach.Caches, cache)
+			}
+			for _, registry := range address.FindAllString(line, -1) {
+				reach.Hosts = append(reach.Hosts, hosts(ctx, registry)...)
+			}
+		}
+	}
+	slices.Sort(reach.Hosts)
+	reach.Hosts = slices.Compact(reach.Hosts)
+	return reach
+}
+
+func within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// hosts returns what the sandbox must allow for a registry. One on this machine
+// is allowed on its own port only, by address as well as by name.
+func hosts(ctx context.Context, registry string) []string {
+	parsed, err := url.Parse(registry)
+	if err != nil || parsed.Hostname() == "" || parsed.Host == "off" {
+		return nil
+	}
+	if parsed.Port() == "" {
+		return []string{parsed.Host}
+	}
+	addresses, _ := net.DefaultResolver.LookupIP(ctx, "ip4", parsed.Hostname())
+	if len(addresses) > 0 && addresses[0].IsLoopback() {
+		return []string{parsed.Host, net.JoinHostPort(addresses[0].String(), parsed.Port())}
+	}
+	return []string{parsed.Host}
+}
