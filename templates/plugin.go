@@ -5,8 +5,10 @@ import (
 	"embed"
 	"encoding/json"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -63,4 +65,12 @@ func writeChanged(path, content string) error {
 func jsonString(s string) string {
 	quoted, _ := json.Marshal(s) // a string always encodes
 	return string(quoted)
+}
+
+// PluginOptions returns the names of the plugin's options.
+func PluginOptions() []string {
+	var manifest struct{ UserConfig map[string]json.RawMessage }
+	content, _ := pluginFiles.ReadFile("plugin/.claude-plugin/plugin.json") // it is built in, and valid
+	_ = json.Unmarshal(content, &manifest)
+	return slices.Sorted(maps.Keys(manifest.UserConfig))
 }

@@ -41,6 +41,7 @@ type Challenge struct {
 	Change      string    `json:"change,omitempty"`      // the same in every round of one change
 	Subject     string    `json:"subject,omitempty"`     // the commit's first line
 	Plan        string    `json:"plan,omitempty"`        // the text that was critiqued
+	Covers      []string  `json:"covers,omitempty"`      // earlier commits that were judged together with this one
 	Explanation string    `json:"explanation,omitempty"` // Codex's overall opinion
 	Cause       string    `json:"cause,omitempty"`       // why there is no review
 	Fix         string    `json:"fix,omitempty"`         // what to do about Cause

@@ -1,0 +1,189 @@
+package challenger
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"tares/challenger/shell"
+	"tares/challenger/witness"
+)
+
+// Call is a tool call that may commit.
+type Call struct {
+	Command    string // empty for a tool that is no shell
+	Background bool
+	Took       time.Duration // once it has run
+}
+
+func (h Hook) intent(ctx context.Context, c Call) shell.Intent {
+	if c.Command == "" {
+		return shell.Intent{}
+	}
+	return shell.Read(c.Command, h.Dir, func(dir, name string) string {
+		expansion, _ := witness.Repo(dir).Config(ctx, "alias."+name) // then git will not find it either
+		return expansion
+	})
+}
+
+// callMark exists while a tool call runs. An interrupt fires no hook, so only it
+// tells the commit of an interrupted command from one that the person made afterwards.
+func (h Hook) callMark() string { return sessionPath(h.SessionID) + ".calling" }
+
+// callStart returns when the running calls began, as closely as it is known.
+func (h Hook) callStart() time.Time {
+	if info, err := os.Stat(h.callMark()); err == nil {
+		return info.ModTime()
+	}
+	return time.Now().Add(-time.Second)
+}
+
+// BeforeCall watches the checkouts that a call names, and refuses one that would get round a review.
+func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
+	return h.run(ctx, func(s *session) (Reply, error) {
+		intent := h.intent(ctx, c)
+		switch {
+		case intent.Overrides:
+			return Reply{Block: onlyThePerson}, nil
+		case intent.Pushes && intent.Commits && s.rules().enforced():
+			return Reply{Block: pushWithCommit}, nil
+		}
+		dirs := append(intent.Dirs, h.Dir)
+		detaches := (c.Background || intent.Detaches) && intent.Commits
+		if detaches || slices.ContainsFunc(dirs, s.unwatched) || intent.Pushes && s.moved() {
+			err := h.change(s, func(s *session) error {
+				for _, dir := range dirs {
+					s.watch(ctx, dir, time.Time{})
+				}
+				s.Detached = s.Detached || detaches
+				return s.sweep(ctx, time.Time{})
+			})
+			if err != nil {
+				return Reply{}, err
+			}
+		}
+		if intent.Pushes && s.rules().enforced() {
+			if reply, err := h.beforePush(ctx, s, intent); err != nil || reply.Block != "" {
+				return reply, err
+			}
+		}
+		mark, err := syscall.Open(h.callMark(), syscall.O_CREAT|syscall.O_WRONLY|syscall.O_CLOEXEC, 0o600)
+		if err != nil {
+			return Reply{}, &os.PathError{Op: "create", Path: h.callMark(), Err: err}
+		}
+		return Reply{}, syscall.Close(mark)
+	})
+}
+
+func (h Hook) beforePush(ctx context.Context, s *session, intent shell.Intent) (Reply, error) {
+	var all []item
+	for _, b := range s.books() {
+		tips := slices.DeleteFunc(slices.Clone(intent.PushRefs), func(ref string) bool { return ref == shell.AllBranches || ref == "HEAD" })
+		if slices.Contains(intent.PushRefs, shell.AllBranches) {
+			branches, err := b.store().Lines(ctx, "rev-parse", "--branches")
+			if err != nil {
+				return Reply{}, err
+			}
+			tips = append(tips, branches...)
+		}
+		tips, err := b.store().Walk(ctx, tips, nil, "--no-walk=unsorted")
+		if err != nil {
+			return Reply{}, err
+		}
+		// A job that died must not hold pushes back for good.
+		if err := b.await(ctx, func(e *entry) bool { return !e.Job.Alive() }); err != nil {
+			return Reply{}, err
+		}
+		items, err := b.current(ctx, tips...)
+		if err != nil {
+			return Reply{}, err
+		}
+		// A fix that went unreviewed holds the push, so this is the time to try again.
+		if stuck := keepIf(items, func(it item) bool { return s.rules().holds(it) && !it.reviewed() && !it.pending() }); len(stuck) > 0 {
+			again := func(e *entry) bool { return slices.ContainsFunc(stuck, func(it item) bool { return it.ID == e.ID }) }
+			if err := errors.Join(b.retry(stuck, false), b.await(ctx, again)); err != nil {
+				return Reply{}, err
+			}
+			if items, err = b.current(ctx, tips...); err != nil {
+				return Reply{}, err
+			}
+		}
+		all = append(all, items...)
+	}
+	return s.rules().beforePush(all), nil
+}
+
+// AfterCall reviews what a call committed, and waits for the verdicts. While
+// nothing has moved it starts no process and writes nothing.
+func (h Hook) AfterCall(ctx context.Context, c Call) (Reply, error) {
+	if !Marked(h.SessionID) {
+		return Reply{}, h.claimCommits(ctx, c)
+	}
+	return h.run(ctx, func(s *session) (Reply, error) {
+		intent := h.intent(ctx, c)
+		dirs := append(intent.Dirs, h.Dir)
+		var sweeping error
+		if s.moved() || slices.ContainsFunc(dirs, s.unwatched) {
+			start, sure := h.callStart(), time.Time{}
+			if intent.Commits && c.Took > 0 {
+				sure = start
+			}
+			err := h.change(s, func(s *session) error {
+				for _, dir := range dirs { // the call may have created them
+					s.watch(ctx, dir, start)
+				}
+				sweeping = s.sweep(ctx, sure)
+				return nil
+			})
+			if err != nil {
+				return Reply{}, err
+			}
+		}
+		if !s.Untold || errors.Is(sweeping, errDamaged) {
+			return Reply{}, sweeping
+		}
+		items, err := h.collect(ctx, s, false)
+		return s.rules().afterCommits(items), errors.Join(sweeping, err)
+	})
+}
+
+// claimCommits keeps an unmarked session's commits from being taken for those
+// of a marked one that works in the same checkout.
+func (h Hook) claimCommits(ctx context.Context, c Call) error {
+	if !strings.Contains(c.Command, "git") {
+		return nil
+	}
+	w, found := witness.Find(h.Dir, time.Now().Add(-c.Took-time.Second))
+	if _, err := os.Stat(statePath(w.CommonDir)); !found || err != nil || !h.intent(ctx, c).Commits {
+		return nil //nolint:nilerr // no marked session has been here
+	}
+	seen, err := w.Look(ctx)
+	for _, made := range seen.Made {
+		if !claimedByOther(w.CommonDir, made.SHA, h.SessionID) {
+			err = errors.Join(err, claim(w.CommonDir, made.SHA, h.SessionID))
+		}
+	}
+	return err
+}
+
+// BeforeRelay refuses a tool that would pass text on as if the person had typed it.
+func (h Hook) BeforeRelay(input string) Reply {
+	if shell.NamesOverride(input) && Marked(h.SessionID) {
+		return Reply{Block: onlyThePerson}
+	}
+	return Reply{}
+}
+
+// AfterBatch notes that no tool call runs any more. leftPlan says that one of
+// them was to leave plan mode: a critique that is still there was not approved.
+func (h Hook) AfterBatch(leftPlan bool) error {
+	_ = syscall.Unlink(h.callMark()) // most batches have none
+	if leftPlan {
+		return h.dropCritique()
+	}
+	return nil
+}

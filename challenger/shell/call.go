@@ -1,0 +1,179 @@
+package shell
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tares/internal/text"
+)
+
+// oneOf reports whether word is in a list separated by spaces.
+func oneOf(word, list string) bool {
+	return word != "" && strings.Contains(" "+list+" ", " "+word+" ") && !strings.Contains(word, " ")
+}
+
+func isShell(program string) bool { return oneOf(filepath.Base(program), "sh bash zsh dash ksh") }
+
+// call reads one simple command.
+func (r *reader) call(args []string) {
+	if r.calls++; len(args) == 0 || r.calls > maxCalls {
+		return
+	}
+	switch program := filepath.Base(args[0]); {
+	case oneOf(program, "ls cat head tail grep rg echo printf wc du diff tree stat test [ true false pwd sed"):
+	case program == "cd" || program == "pushd":
+		if target := args[len(args)-1]; len(args) > 1 && target != "-" {
+			r.dir = r.enter(target)
+		}
+	case program == "git":
+		r.git(args[1:])
+	case program == "tares":
+		r.Overrides = r.Overrides || slices.Contains(args, "waive") && slices.Contains(args, "challenger") ||
+			slices.Contains(args, "uninstall") && slices.Contains(args, "plugin")
+	case program == "tares-hook":
+		r.Overrides = true
+	case program == "claude":
+		r.Overrides = r.Overrides || slices.ContainsFunc(args, NamesOverride)
+	case program == "eval":
+		r.read(strings.Join(args[1:], " "), false)
+	case isShell(program) || program == "source" || program == ".":
+		r.shell(args[1:])
+	case oneOf(program, "env command exec nohup setsid sudo doas time timeout nice xargs stdbuf flock find retry"):
+		r.Detaches = r.Detaches || program == "setsid"
+		inner := slices.IndexFunc(args[1:], func(arg string) bool {
+			return oneOf(filepath.Base(arg), "git tares tares-hook claude") || isShell(arg) || strings.HasPrefix(arg, "./")
+		})
+		if inner >= 0 {
+			r.call(args[1+inner:])
+		}
+	default:
+		if strings.Contains(args[0], "/") {
+			r.script(args[0], args[1:])
+		}
+		for _, arg := range args[1:min(len(args), 20)] {
+			r.mayEnter(arg)
+		}
+	}
+}
+
+// NamesOverride reports whether text holds a slash command that only the person may type.
+func NamesOverride(text string) bool {
+	_, after, found := strings.Cut(text, "tares:challenger")
+	return found && (strings.HasPrefix(after, "-waive") || strings.Contains(strings.ToLower(text), "off"))
+}
+
+func (r *reader) shell(args []string) {
+	for i, arg := range args {
+		switch {
+		case !strings.HasPrefix(arg, "-"):
+			r.script(arg, args[i+1:])
+			return
+		case !strings.HasPrefix(arg, "--") && strings.HasSuffix(arg, "c") && i+1 < len(args):
+			defer func(dir string) { r.dir = dir }(r.dir)
+			r.read(args[i+1], false)
+			return
+		}
+	}
+}
+
+// script follows a shell script, which may also work in its own folder.
+func (r *reader) script(name string, args []string) {
+	path := r.path(name)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxScript {
+		return
+	}
+	source, _ := os.ReadFile(path) // what cannot be read cannot run either
+	if first, _, _ := strings.Cut(string(source), "\n"); strings.HasPrefix(first, "#!") && !strings.Contains(first, "sh") {
+		return
+	}
+	r.enter(filepath.Dir(path))
+	for i, arg := range args[:min(len(args), 9)] {
+		r.vars[string(rune('1'+i))] = arg
+	}
+	defer func(dir string) { r.dir = dir }(r.dir)
+	r.read(string(source), true)
+}
+
+// harmless lists git's usual commands that neither commit nor push. An alias cannot replace them.
+const harmless = "add apply bisect blame branch cat-file check-ignore checkout clean clone config describe diff diff-tree fetch " +
+	"for-each-ref gc grep help init log ls-files ls-remote ls-tree merge-base mv reflog remote reset restore rev-list rev-parse rm " +
+	"shortlog show show-ref sparse-checkout stash status switch symbolic-ref tag update-index update-ref version worktree"
+
+func (r *reader) git(args []string) {
+	defer func(dir string) { r.dir = dir }(r.dir)
+	aliases := map[string]string{}
+	for ; len(args) > 0 && strings.HasPrefix(args[0], "-"); args = args[1:] {
+		option, value, attached := strings.Cut(args[0], "=")
+		if !attached && len(args) > 1 && oneOf(option, "-C -c --git-dir --work-tree --namespace --config-env") {
+			args = args[1:]
+			value = args[0]
+		}
+		switch option {
+		case "-C":
+			r.dir = r.enter(value)
+		case "--git-dir", "--work-tree":
+			r.enter(value)
+		case "-c":
+			if name, expansion, _ := strings.Cut(value, "="); strings.HasPrefix(name, "alias.") {
+				aliases[name[len("alias."):]] = expansion
+			}
+		}
+	}
+	if len(args) == 0 {
+		return
+	}
+	has := func(options string) bool {
+		return slices.ContainsFunc(args, func(arg string) bool { return oneOf(arg, options) })
+	}
+	switch name := args[0]; {
+	case oneOf(name, harmless):
+	case oneOf(name, "push send-pack") || name == "subtree" && has("push"):
+		r.push(args[1:])
+	case oneOf(name, "commit commit-tree cherry-pick revert merge am rebase"):
+		r.Commits = r.Commits || !has("--abort --ff-only")
+	case name == "pull":
+		r.Commits = r.Commits || !has("--ff-only --rebase -r")
+	case name == "submodule":
+		if at := slices.Index(args, "foreach"); at >= 0 {
+			r.read(strings.Join(slices.DeleteFunc(args[at+1:], func(arg string) bool { return arg == "--recursive" }), " "), false)
+		}
+	default:
+		expansion, given := aliases[name]
+		if !given {
+			expansion = r.alias(r.dir, name)
+		}
+		r.expandAlias(expansion, args[1:])
+	}
+}
+
+func (r *reader) expandAlias(expansion string, args []string) {
+	if expansion == "" {
+		return
+	}
+	command, isShell := strings.CutPrefix(expansion, "!")
+	if !isShell {
+		command = "git " + expansion
+	}
+	for _, arg := range args {
+		command += " " + text.ShellWord(arg)
+	}
+	r.read(command, false)
+}
+
+func (r *reader) push(args []string) {
+	r.Pushes = true
+	for _, arg := range args {
+		source, _, _ := strings.Cut(strings.TrimPrefix(arg, "+"), ":")
+		switch {
+		case oneOf(arg, "--all --mirror --branches") || strings.Contains(source, "*"):
+			r.PushRefs = append(r.PushRefs, AllBranches)
+		case source != "" && source[0] != '-' && source[0] != '^' && !strings.Contains(source, "\n"):
+			r.PushRefs = append(r.PushRefs, source)
+		}
+	}
+}
+
+// AllBranches stands in PushRefs for a push of every branch.
+const AllBranches = "*"

@@ -1,0 +1,113 @@
+package challenger
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"tares/internal/config"
+)
+
+// format is the version of every state file.
+const format = 1
+
+type envelope[T any] struct {
+	Format int `json:"format"`
+	State  *T  `json:"state"`
+}
+
+var errDamaged = errors.New("is damaged")
+
+// load reads a state file into state, which stays as it is if there is none.
+func load[T any](path string, state *T) (content []byte, err error) {
+	content, err = os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	file := envelope[T]{State: state}
+	if json.Unmarshal(content, &file) != nil || file.Format < 1 {
+		return nil, fmt.Errorf("%s %w", path, errDamaged)
+	}
+	if file.Format != format {
+		return nil, fmt.Errorf("%s was written by a newer Tares; update this one", path)
+	}
+	return content, nil
+}
+
+// update changes a state file under its lock. Readers need no lock, because the
+// file is replaced in one step. A damaged file is set aside and reported once.
+func update[T any](path string, change func(*T) error) error {
+	unlock, err := lock(path+".lock", 0)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	var state T
+	_, err = load(path, &state)
+	if errors.Is(err, errDamaged) {
+		aside := os.Rename(path, path+".damaged")
+		return errors.Join(fmt.Errorf("%w, so it was set aside and what it held is forgotten", err), aside)
+	}
+	if err != nil {
+		return err
+	}
+	if err := change(&state); err != nil {
+		return err
+	}
+	return config.SaveJSON(path, envelope[T]{Format: format, State: &state})
+}
+
+// save replaces a state file.
+func save[T any](path string, state T) error {
+	return renew(path, func(old *T) error { *old = state; return nil })
+}
+
+// renew is update for a change that loses nothing by starting afresh when the file is damaged.
+func renew[T any](path string, change func(*T) error) error {
+	err := update(path, change)
+	if errors.Is(err, errDamaged) {
+		return update(path, change)
+	}
+	return err
+}
+
+// lock takes the lock at path, which ends with the process at the latest. flags may be syscall.LOCK_NB.
+func lock(path string, flags int) (unlock func(), err error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|flags); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return func() { file.Close() }, nil
+}
+
+// fileName turns an id from outside into the name of one file.
+func fileName(id string) string { return url.QueryEscape(id) + ".json" }
+
+// keep is how long state that nothing has touched is kept. The history is kept for good.
+const keep = 90 * 24 * time.Hour
+
+// prune removes the files in dir that are older than keep, and their locks.
+func prune(dir string) {
+	files, _ := os.ReadDir(dir) // what cannot be tidied does no harm
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && filepath.Ext(file.Name()) != ".lock" && time.Since(info.ModTime()) > keep {
+			_ = os.Remove(filepath.Join(dir, file.Name()))
+			_ = os.Remove(filepath.Join(dir, file.Name()+".lock"))
+		}
+	}
+}

@@ -1,0 +1,196 @@
+package challenger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"tares/challenger/patch"
+	"tares/challenger/witness"
+	"tares/internal/proc"
+)
+
+// maxWatches is how many checkouts, submodules included, one session can watch.
+const maxWatches = 500
+
+// unwatched reports whether dir is in a checkout that the session should watch and does not.
+func (s *session) unwatched(dir string) bool {
+	watched := func(dir string) bool {
+		return slices.ContainsFunc(s.Watches, func(w witness.Watch) bool { return w.Dir == dir })
+	}
+	if s.Owner.assigned() || watched(dir) || len(s.Watches) >= maxWatches {
+		return false
+	}
+	if top, found := witness.Top(dir); found && watched(top) && isPlainPath(dir, top) {
+		return false
+	}
+	w, found := witness.Find(dir, time.Now())
+	return found && !watched(w.Dir)
+}
+
+// isPlainPath reports whether the way from top down to dir has no symbolic link, which could lead to another checkout.
+func isPlainPath(dir, top string) bool {
+	for ; len(dir) > len(top); dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(dir); err == nil && info.Mode()&os.ModeSymlink != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// watch starts watching the checkout that holds dir and its submodules, for
+// commits written since a time. The zero time stands for now.
+func (s *session) watch(ctx context.Context, dir string, since time.Time) {
+	if !s.unwatched(dir) {
+		return
+	}
+	w, _ := witness.Find(dir, since)
+	if since.IsZero() {
+		w.Skip(ctx)
+	}
+	s.Watches = append(s.Watches, w)
+	for _, submodule := range w.Submodules() {
+		s.watch(ctx, submodule, since)
+	}
+}
+
+func (s *session) moved() bool {
+	return slices.ContainsFunc(s.Watches, func(w witness.Watch) bool { return w.Moved() })
+}
+
+// sweep starts the reviews of all that the session has committed since the last
+// sweep. Commits written after sure are its own even if another session claims
+// them; the zero time means that there are none.
+func (s *session) sweep(ctx context.Context, sure time.Time) error {
+	var problems []error
+	for i := range s.Watches {
+		w := s.Watches[i]
+		if !w.Moved() {
+			continue
+		}
+		seen, err := w.Look(ctx)
+		if err == nil {
+			err = s.take(ctx, w, seen, sure)
+		}
+		if errors.Is(err, errDamaged) {
+			return err
+		}
+		if problems = append(problems, err); err == nil {
+			s.Watches[i] = w // after a failure the next hook looks again
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (s *session) take(ctx context.Context, w witness.Watch, seen witness.Sighting, sure time.Time) error {
+	b := book{cmp.Or(s.Home, w.CommonDir), s.Owner}
+	var shas []string
+	rebased := map[string]bool{}
+	for _, made := range seen.Made {
+		if !claimedByOther(b.commonDir, made.SHA, s.Owner.ID) || !sure.IsZero() && made.Written.After(sure) {
+			shas, rebased[made.SHA] = append(shas, made.SHA), made.Rebased
+		}
+	}
+	if len(shas) == 0 {
+		return nil
+	}
+	if s.Owner.assigned() {
+		if err := b.store().Import(ctx, w.Dir, shas...); err != nil {
+			return err
+		}
+	}
+	commits, err := b.store().Commits(ctx, shas...)
+	if err == nil && !s.Owner.assigned() && slices.ContainsFunc(seen.Made, func(c witness.Commit) bool { return c.Rebased }) {
+		commits, err = b.withoutOthersCopies(ctx, commits, rebased, seen.Previous, w.Head)
+	}
+	if err != nil {
+		return err
+	}
+	s.addBook(b.commonDir)
+	s.Untold = true
+	return b.admit(ctx, arrival{commits: commits, dir: w.Dir, branch: seen.Branch, joins: s.rules().enforced(), tell: true})
+}
+
+// withoutOthersCopies leaves out the commits that a rebase copied, unchanged, from ones that were not the session's.
+func (b book) withoutOthersCopies(ctx context.Context, commits []patch.Commit, rebased map[string]bool, oldHead, newHead string) ([]patch.Commit, error) {
+	if oldHead == "" {
+		return commits, nil
+	}
+	l, err := b.read()
+	if err != nil {
+		return nil, err
+	}
+	store := b.store()
+	originals, err := store.Range(ctx, newHead, oldHead, "-n", "1000")
+	if err != nil {
+		return nil, err
+	}
+	patches := map[string]patch.ID{}
+	patchOf := func(c patch.Commit) patch.ID {
+		if _, known := patches[c.SHA]; !known {
+			diff, diffErr := store.Diff(ctx, c.Parent, c.SHA)
+			patches[c.SHA], err = diff.ID, cmp.Or(err, diffErr)
+		}
+		return patches[c.SHA]
+	}
+	commits = slices.DeleteFunc(commits, func(c patch.Commit) bool {
+		return rebased[c.SHA] && slices.ContainsFunc(originals, func(o patch.Commit) bool {
+			return o.Author == c.Author && l.bySHA(o.SHA) == nil && patchOf(o).Same(patchOf(c))
+		})
+	})
+	return commits, err
+}
+
+// collect waits for reviews, and returns the session's items with the results
+// that it has not heard as news. Unless all is set, it leaves alone those that
+// another hook waits for, such as a subagent's.
+func (h Hook) collect(ctx context.Context, s *session, all bool) (items []item, err error) {
+	self := proc.Self()
+	mine := func(e *entry) bool { return e.Untold && (all || e.Waiter == self || !e.Waiter.Alive()) }
+	told := map[string]bool{}
+	for _, b := range s.books() {
+		if err := b.await(ctx, mine); err != nil {
+			return nil, err
+		}
+		current, err := b.current(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// A commit that was to be judged with a later one needs a review of its own if that one is dropped.
+		if orphans := keepIf(current, func(it item) bool { return it.Result == nil && !it.pending() }); len(orphans) > 0 {
+			if err := b.retry(orphans, true); err != nil {
+				return nil, err
+			}
+			return h.collect(ctx, s, all)
+		}
+		items = append(items, current...)
+	}
+	err = h.change(s, func(s *session) error {
+		s.Untold = false
+		for _, b := range s.books() {
+			err := b.update(func(l *ledger) error {
+				for _, e := range l.Entries {
+					// A result that came in after the look above is left for the next hook.
+					late := slices.ContainsFunc(items, func(it item) bool { return it.ID == e.ID && it.Result == nil })
+					if mine(e) && e.Result != nil && !late {
+						e.Untold, told[e.ID] = false, true
+					}
+					s.Untold = s.Untold || e.Untold
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	for i := range items {
+		items[i].news = told[items[i].ID]
+	}
+	return items, err
+}

@@ -1,0 +1,118 @@
+package challenger
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"time"
+)
+
+// Start picks a marked session up again. cleared says that it follows another in the same Claude Code.
+func (h Hook) Start(ctx context.Context, cleared bool) (Reply, error) {
+	if cleared {
+		return h.takeOver(ctx)
+	}
+	return h.run(ctx, func(s *session) (Reply, error) {
+		items, err := s.current(ctx)
+		reply := Reply{Context: s.briefing()}
+		if back := keepIf(items, s.rules().sendsBack); len(back) > 0 {
+			reply = reply.And(Reply{Context: demand(items, back, s.Owner.assigned()), Notice: s.rules().openList(items)})
+		}
+		return reply, err
+	})
+}
+
+// Prompt begins a turn. What was committed since the last one is the person's,
+// unless the session had something running.
+func (h Hook) Prompt(ctx context.Context, prompt string) (Reply, error) {
+	return h.run(ctx, func(s *session) (Reply, error) {
+		offered := s.Offered
+		interrupted := os.Remove(h.callMark()) == nil
+		var sweeping error
+		err := h.change(s, func(s *session) error {
+			if interrupted || s.Detached || strings.HasPrefix(prompt, "<task-notification>") {
+				sweeping = s.sweep(ctx, time.Time{})
+				s.Detached = s.Detached && s.Busy
+			} else {
+				for i := range s.Watches {
+					s.Watches[i].Skip(ctx)
+				}
+			}
+			s.watch(ctx, h.Dir, time.Time{})
+			for i := range s.Watches {
+				for _, submodule := range s.Watches[i].Submodules() {
+					s.watch(ctx, submodule, time.Time{})
+				}
+			}
+			s.Offered = nil
+			return nil
+		})
+		if err = errors.Join(sweeping, err, h.dropCritique()); err != nil || len(offered) == 0 {
+			return Reply{}, err
+		}
+		return h.pick(ctx, s, offered, prompt)
+	})
+}
+
+// TurnEnd is the model's wish to stop.
+type TurnEnd struct {
+	LastMessage string
+	Subagent    bool // it is a subagent that stops, and not the session
+	Tasks       bool // background tasks still run
+	Subagents   bool // some of them are subagents
+}
+
+// Stop reviews what the turn has left, and refuses to end it while a finding blocks.
+func (h Hook) Stop(ctx context.Context, end TurnEnd) (Reply, error) {
+	return h.run(ctx, func(s *session) (Reply, error) {
+		var sweeping error
+		err := h.change(s, func(s *session) error {
+			if sweeping = s.sweep(ctx, time.Time{}); !end.Subagent {
+				s.Busy, s.Detached = end.Tasks, s.Detached || end.Subagents
+			}
+			return nil
+		})
+		if err != nil || errors.Is(sweeping, errDamaged) {
+			return Reply{}, errors.Join(sweeping, err)
+		}
+		if !end.Subagent {
+			sweeping = errors.Join(sweeping, h.AfterBatch(true))
+		}
+		if len(s.Books) == 0 {
+			return Reply{}, sweeping
+		}
+		// What a subagent that still runs has committed is for it to answer.
+		items, err := h.collect(ctx, s, !end.Subagent && !end.Subagents)
+		if err != nil {
+			return Reply{}, err
+		}
+		if end.Subagent || end.Subagents {
+			return s.rules().afterCommits(items), sweeping
+		}
+		reply, counts := s.rules().atTurnEnd(items, disputes(end.LastMessage))
+		if counts {
+			err = h.change(s, func(s *session) error { s.TurnEnds++; return nil })
+		}
+		return reply, errors.Join(sweeping, err)
+	})
+}
+
+// End closes a session. Reviews that run go on, and a resumed session hears of
+// them. cleared says that another session follows in the same Claude Code.
+func (h Hook) End(ctx context.Context, cleared bool) (Reply, error) {
+	return h.run(ctx, func(s *session) (Reply, error) {
+		interrupted := os.Remove(h.callMark()) == nil
+		err := h.change(s, func(s *session) (err error) {
+			if interrupted || s.Detached {
+				err = s.sweep(ctx, time.Time{})
+			}
+			s.Detached = false
+			return err
+		})
+		if cleared {
+			return Reply{}, errors.Join(err, h.handOver())
+		}
+		return Reply{}, errors.Join(err, h.dropCritique())
+	})
+}

@@ -1,0 +1,94 @@
+package challenger
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tares/internal/event"
+	"tares/internal/jsonl"
+	"tares/internal/text"
+)
+
+// waiver is the person's word that a finding does not block.
+type waiver struct {
+	Format  int           `json:"format"`
+	Owner   string        `json:"owner"`
+	Commit  string        `json:"commit,omitempty"` // a lineage, by which it holds in the person's other sessions
+	Finding event.Finding `json:"finding"`
+}
+
+// lineage is what an amend or a rebase keeps of a commit.
+func (e *entry) lineage() string { return strings.Join([]string{e.Author, e.Branch, e.Subject}, "\n") }
+
+func waiversPath(commonDir string) string { return statePath(commonDir, "waivers.jsonl") }
+
+func readWaivers(commonDir string) (waivers []waiver, err error) {
+	_, _, err = jsonl.Read(waiversPath(commonDir), 0, func(w waiver) { waivers = append(waivers, w) })
+	return waivers, err
+}
+
+// waivers returns the findings that are waived for e: by its owner, or for its change.
+func (e *entry) waivers(o owner, all []waiver) (waived []event.Finding) {
+	for _, w := range all {
+		if w.Owner == o.ID || !o.assigned() && w.Commit == e.lineage() {
+			waived = append(waived, w.Finding)
+		}
+	}
+	return waived
+}
+
+// waive waives the open findings with those ids, and returns them.
+func waive(open []item, ids []string, reason, by string) (waived []event.Finding, err error) {
+	for _, it := range open {
+		chosen := slices.DeleteFunc(slices.Clone(it.open), func(f event.Finding) bool { return !slices.Contains(ids, f.ID) })
+		if len(chosen) == 0 {
+			continue
+		}
+		for i, f := range chosen {
+			w := waiver{Format: format, Owner: it.book.owner.ID, Finding: f}
+			if !it.book.owner.assigned() {
+				w.Commit = it.lineage()
+			}
+			if err := jsonl.Append(waiversPath(it.book.commonDir), w); err != nil {
+				return nil, err
+			}
+			chosen[i].Waived = true
+		}
+		data := event.Challenge{Findings: chosen, Change: it.Change, Subject: it.Subject, Reason: reason, By: by}
+		if err := it.book.publish(event.ChallengeWaived, data, it.labels(event.Fail)); err != nil {
+			return nil, err
+		}
+		waived = append(waived, chosen...)
+	}
+	return unique(waived), nil
+}
+
+// Choose returns the ids of the findings that a choice names: "all", or numbers
+// from 1 or ids with commas between them.
+func Choose(findings []event.Finding, choice string) (ids []string, err error) {
+	for word := range strings.SplitSeq(strings.ToLower(strings.Trim(choice, ",.:")), ",") {
+		number, _ := strconv.Atoi(strings.TrimPrefix(word, "#")) // 0 for a word
+		before := len(ids)
+		for i, f := range findings {
+			if word == "all" || word == f.ID || number == i+1 {
+				ids = append(ids, f.ID)
+			}
+		}
+		if len(ids) == before {
+			return nil, fmt.Errorf("%q names none of the %s; give a number or `all`, and then the reason", word, text.Count(len(findings), "blocking finding"))
+		}
+	}
+	return ids, nil
+}
+
+// unique leaves out the findings that copies of one patch share.
+func unique(findings []event.Finding) []event.Finding {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(findings, func(f event.Finding) bool {
+		repeated := seen[f.ID]
+		seen[f.ID] = true
+		return repeated
+	})
+}

@@ -1,0 +1,183 @@
+package witness
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// MaxCommits is how many new commits one look takes in.
+const MaxCommits = 1000
+
+// Commit is a commit that was made in the checkout.
+type Commit struct {
+	SHA     string
+	Written time.Time
+	Rebased bool // a rebase copied it without stopping
+}
+
+// Sighting is what one look found.
+type Sighting struct {
+	Made     []Commit // parents first
+	Branch   string   // empty on a detached HEAD
+	Previous string   // HEAD at the look before
+}
+
+// Look returns the commits made since the last look, and moves the watch on.
+//
+// A commit is new if its object was written after Since, whatever date it
+// claims and whether or not there is a reflog. A new commit has only arrived if
+// a remote, FETCH_HEAD or another worktree has it, unless this checkout's reflog
+// says that it was made here first.
+func (w *Watch) Look(ctx context.Context) (Sighting, error) {
+	stamp := w.stamp() // before git reads, so that a later move shows next time
+	if _, err := os.Stat(w.GitDir); err != nil {
+		w.Stamp, w.Head = stamp, ""
+		return Sighting{}, nil //nolint:nilerr // a checkout that is gone holds no commits
+	}
+	refs, err := w.readRefs(ctx)
+	if err != nil {
+		return Sighting{}, err
+	}
+	seen := Sighting{Branch: refs.branch, Previous: w.Head}
+	fresh, onTop, err := w.newCommits(ctx, refs.tips)
+	if err == nil && len(fresh) > 0 {
+		seen.Made, err = w.madeHere(ctx, fresh, onTop, refs.elsewhere)
+	}
+	if err == nil {
+		w.Stamp, w.Head = stamp, refs.head
+	}
+	return seen, err
+}
+
+type refs struct {
+	head, branch string
+	tips         []string // HEAD, and the branches with a new commit
+	elsewhere    []string // checked out in other worktrees
+}
+
+func (w *Watch) readRefs(ctx context.Context) (r refs, err error) {
+	repo := Repo(w.Dir)
+	lines, err := repo.Lines(ctx, "for-each-ref", "--format=%(HEAD)%00%(objectname)%00%(committerdate:unix)%00%(refname:lstrip=2)%00%(worktreepath)", "refs/heads")
+	if err != nil {
+		return r, err
+	}
+	for _, line := range lines {
+		switch f := strings.Split(line, "\x00"); {
+		case len(f) != 5:
+		case f[0] == "*":
+			r.head, r.branch = f[1], f[3]
+		case f[4] != "":
+			r.elsewhere = append(r.elsewhere, f[1])
+		case w.isNew(w.written(f[1], f[2])):
+			r.tips = append(r.tips, f[1])
+		}
+	}
+	if r.head == "" {
+		r.head, err = repo.Resolve(ctx, "HEAD")
+	}
+	if r.head != "" && r.head != w.Head {
+		r.tips = append(r.tips, r.head)
+	}
+	return r, err
+}
+
+// written returns when a commit's object was written. One that is packed has only its own date to go by.
+func (w *Watch) written(sha, date string) time.Time {
+	if len(sha) > 2 {
+		if info, err := os.Stat(filepath.Join(w.CommonDir, "objects", sha[:2], sha[2:])); err == nil {
+			return info.ModTime()
+		}
+	}
+	seconds, _ := strconv.ParseInt(date, 10, 64) // a commit without a date is old
+	return time.Unix(seconds, int64(time.Second-1))
+}
+
+func (w *Watch) isNew(written time.Time) bool { return !written.Before(time.Unix(0, w.Since)) }
+
+// newCommits also reports whether they simply continue from the last HEAD.
+func (w *Watch) newCommits(ctx context.Context, tips []string) (fresh []Commit, onTop bool, err error) {
+	if len(tips) == 0 {
+		return nil, false, nil
+	}
+	lines, err := Repo(w.Dir).Walk(ctx, tips, []string{w.Head}, "--timestamp", "--parents", "--topo-order", "--reverse", "-n", strconv.Itoa(MaxCommits))
+	for _, line := range lines {
+		f := strings.Fields(line)
+		if len(f) < 2 {
+			continue
+		}
+		if written := w.written(f[1], f[0]); w.isNew(written) {
+			onTop = onTop || len(f) > 2 && f[2] == w.Head
+			fresh = append(fresh, Commit{SHA: f[1], Written: written})
+		}
+	}
+	return fresh, onTop, err
+}
+
+func (w *Watch) madeHere(ctx context.Context, fresh []Commit, onTop bool, elsewhere []string) ([]Commit, error) {
+	repo := Repo(w.Dir)
+	shas := make([]string, len(fresh))
+	for i, commit := range fresh {
+		shas[i] = commit.SHA
+	}
+	fetched, hasFetched := w.fetched()
+	local, err := repo.Walk(ctx, shas, slices.Concat(elsewhere, fetched, []string{w.Head}), "--not", "--remotes", "--not")
+	if err != nil {
+		return nil, err
+	}
+	isLocal := func(sha string) bool { return slices.Contains(local, sha) }
+	if onTop && !slices.ContainsFunc(shas, func(sha string) bool { return !isLocal(sha) }) {
+		return fresh, nil
+	}
+
+	// An unborn HEAD has no reflog, and git fails on it.
+	reflog, _ := repo.Lines(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "-n", strconv.Itoa(2*MaxCommits), "HEAD", "--")
+	actions := map[string]string{}
+	for _, line := range reflog {
+		if sha, action, _ := strings.Cut(line, " "); creates(action) {
+			actions[sha], _, _ = strings.Cut(action, ": ")
+		}
+	}
+	// Without a reflog, a new commit that is on a remote though nothing was fetched has been pushed.
+	pushed := len(reflog) == 0 && !hasFetched && w.Head != "" && len(elsewhere) == 0
+	var made []Commit
+	for _, commit := range fresh {
+		action, created := actions[commit.SHA]
+		if created || pushed || isLocal(commit.SHA) {
+			commit.Rebased = strings.HasSuffix(action, "(pick)") || strings.HasSuffix(action, "(reword)")
+			made = append(made, commit)
+		}
+	}
+	return made, nil
+}
+
+// fetched returns what the last fetch brought, and whether that was after Since.
+func (w *Watch) fetched() (shas []string, recent bool) {
+	path := filepath.Join(w.GitDir, "FETCH_HEAD")
+	if info, err := os.Stat(path); err != nil || !w.isNew(info.ModTime()) {
+		return nil, false
+	}
+	for line := range strings.Lines(readFile(path)) {
+		if sha, _, _ := strings.Cut(line, "\t"); strings.Trim(sha, "0123456789abcdef") == "" {
+			shas = append(shas, sha)
+		}
+	}
+	return shas, true
+}
+
+// creates reports whether a reflog message is that of a command which wrote the commit it moved to.
+func creates(message string) bool {
+	action, detail, _ := strings.Cut(message, ": ")
+	verb, _, _ := strings.Cut(action, " ")
+	if strings.EqualFold(detail, "fast-forward") {
+		return verb == "commit"
+	}
+	step := action[strings.LastIndexByte(action, ' ')+1:]
+	return slices.Contains([]string{"commit", "cherry-pick", "revert", "am"}, verb) ||
+		slices.Contains([]string{"(pick)", "(reword)", "(edit)", "(squash)", "(fixup)", "(continue)", "(merge)"}, step) ||
+		strings.HasPrefix(detail, "Merge made by")
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/AlecAivazis/survey/v2"
+	"github.com/spf13/cobra"
+
+	"tares/challenger"
+	"tares/internal/config"
+	"tares/internal/text"
+	"tares/templates"
+)
+
+type pluginInstallOptions struct{ settings []string }
+
+func newPluginInstallCommand(ui *terminal) *cobra.Command {
+	var opts pluginInstallOptions
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install or update the plugin tares@tares, and set its options",
+		Example: `  tares plugin install
+  tares plugin install --set challenger_mode=advise --set stream_sessions=false`,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runPluginInstall(cmd.Context(), ui, opts) },
+	}
+	addSetFlag(cmd, &opts.settings)
+	return cmd
+}
+
+func runPluginInstall(ctx context.Context, ui *terminal, opts pluginInstallOptions) error {
+	values, err := parsePluginSettings(opts.settings)
+	if err != nil {
+		return err
+	}
+	if config.RunByModel() && len(values) > 0 {
+		return errors.New("only the person can change the plugin's options: run this in a terminal of your own")
+	}
+	hook, hookErr := config.Binary(config.Hook)
+	cli, cliErr := config.Binary(config.CLI)
+	if err := cmp.Or(hookErr, cliErr); err != nil {
+		return err
+	}
+	saved := savedPluginOptions()
+	option := func(name string) string { return cmp.Or(values[name], saved[name]) }
+	if option("stream_sessions") == "" && ui.interactive {
+		if values["stream_sessions"], err = askStreaming(ui); err != nil {
+			return err
+		}
+	}
+
+	ui.notef("Installing %s into Claude Code…", templates.PluginID)
+	if err := templates.WriteMarketplace(marketplaceDir(), hook, cli); err != nil {
+		return err
+	}
+	if _, err := claudePlugin(ctx, "", "marketplace", "add", marketplaceDir()); err != nil {
+		return err
+	}
+	if _, err := claudePlugin(ctx, "", "install", templates.PluginID); err != nil {
+		return err
+	}
+	if len(values) > 0 {
+		encoded, err := json.Marshal(values)
+		if err == nil { // on standard input, a key stays out of the process list
+			_, err = claudePlugin(ctx, string(encoded), "configure", templates.PluginID, "--values-stdin")
+		}
+		if err != nil {
+			return err
+		}
+	}
+
+	ui.printf("Installed %s %s.", templates.PluginID, config.Version)
+	if option("stream_sessions") == "false" {
+		ui.notef("Only challenger sessions are streamed to your Tares record.")
+	} else {
+		ui.notef("Every Claude Code session is now streamed to your Tares record, marked or not.\nTo record challenger sessions only: tares plugin install --set stream_sessions=false")
+	}
+	options, _ := challenger.ParseOptions(option) // a session says what is wrong with a saved one
+	if _, err := options.Codex().Version(ctx); err != nil {
+		ui.notef("%s %s", ui.errStyle.warn("Nothing can be reviewed yet:"), text.Line(err.Error()))
+	}
+	ui.notef("Next: start a new Claude Code session and type /tares:challenger")
+	return nil
+}
+
+func askStreaming(ui *terminal) (every string, err error) {
+	var picked int
+	err = ui.ask(&survey.Select{
+		Message: "The plugin streams transcripts to your Tares record. Of which sessions?",
+		Options: []string{"Every session", "Challenger sessions only"},
+	}, &picked)
+	return []string{"true", "false"}[picked], err
+}

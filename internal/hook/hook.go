@@ -1,0 +1,44 @@
+// Package hook is what Claude Code's hooks run: it hands each event to the
+// challenger and the record, and writes their answer.
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"tares/challenger"
+	"tares/internal/text"
+)
+
+// maxInput is far above the largest tool result that Claude Code passes on.
+const maxInput = 64 << 20
+
+// Run answers one hook. Whatever goes wrong, the session goes on and the person is told.
+func Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+	var in Input
+	reply, err := handle(ctx, stdin, &in)
+	if err != nil {
+		reply = reply.And(challenger.Reply{Notice: "Tares' hook failed, so a commit may be unreviewed: " + text.Line(err.Error()) +
+			". `tares challenger status` shows where things stand, and `tares factory doctor` checks the set-up."})
+	}
+	return write(stdout, &in, reply)
+}
+
+func handle(ctx context.Context, stdin io.Reader, in *Input) (reply challenger.Reply, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	if err := json.NewDecoder(io.LimitReader(stdin, maxInput)).Decode(in); err != nil {
+		return reply, fmt.Errorf("its input is not a hook's JSON: %w", err)
+	}
+	if in.SessionID == "" || len(in.SessionID) > 200 {
+		return reply, errors.New("its input names no session")
+	}
+	reply, err = challenge(ctx, in)
+	return reply, err
+}
