@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -51,7 +52,11 @@ func EnabledServers(ctx context.Context, repo string, plugins []claude.Plugin) [
 		servers := declaredServers(dir, json.RawMessage(`".lsp.json"`))
 		maps.Copy(servers, declaredServers(dir, own.Servers))
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
-			enabled = append(enabled, Enabled{plugin.ID, servers[name].launch(dir, repo)})
+			server := Enabled{plugin.ID, servers[name].launch(dir, repo)}
+			if _, err := exec.LookPath(server.Launch.cmd.Name); err != nil && server.Ours() {
+				continue // tares has moved since, and the plugin must be written again
+			}
+			enabled = append(enabled, server)
 		}
 	}
 	return enabled

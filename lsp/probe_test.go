@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -95,10 +96,7 @@ func TestEachFaultHasItsOwnDiagnosis(t *testing.T) {
 		for _, relayed := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, " relayed ", relayed), func(t *testing.T) {
 				t.Parallel()
-				patience := time.Minute
-				if test.want == Hangs || test.want == Silent {
-					patience = time.Second
-				}
+				patience := cmp.Or(map[FaultKind]time.Duration{Hangs: 100 * time.Millisecond, Silent: 3 * time.Second}[test.want], time.Minute)
 				ctx, cancel := context.WithTimeout(t.Context(), patience)
 				defer cancel()
 				cmd := test.cmd
