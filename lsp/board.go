@@ -103,10 +103,10 @@ func (b *board) edited(path string, version int) {
 	})
 }
 
-// answered notes that Claude Code has the diagnostics of a version; 0 stands for the latest.
+// answered notes that Claude Code has the diagnostics of a version.
 func (b *board) answered(path string, version int) {
 	b.update(func() {
-		if edit, ok := b.open[path]; ok && (version == 0 || version == edit.version) {
+		if edit, ok := b.open[path]; ok && version == edit.version {
 			edit.patience.Stop()
 			delete(b.open, path)
 			b.state.Checked[path], b.warm = edit.modified, true
@@ -114,6 +114,7 @@ func (b *board) answered(path string, version int) {
 	})
 }
 
+// latest returns a document's version, or 0 if Claude Code has not opened it.
 func (b *board) latest(path string) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()

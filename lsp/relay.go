@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -95,12 +96,15 @@ type relay struct {
 	pull       puller // nil for a server that publishes after every edit
 	calls      map[string]chan message
 	lastCall   int
+
+	publishing sync.Mutex
+	published  map[string]string // the last report on each file
 }
 
 func newRelay(launch Launch, client, server io.ReadWriteCloser, board *board) *relay {
 	return &relay{
 		launch: launch, client: frame(client), server: frame(server), board: board,
-		ended: make(chan struct{}), calls: map[string]chan message{},
+		ended: make(chan struct{}), calls: map[string]chan message{}, published: map[string]string{},
 	}
 }
 
@@ -148,7 +152,7 @@ func (r *relay) fromClient(m message) {
 		if json.Unmarshal(m.Params, &params) == nil {
 			r.board.edited(filePath(params.Document.URI), params.Document.Version)
 			if pull := r.puller(); pull != nil {
-				defer func() { go r.publish(pull, params.Document) }() // once the server has the edit
+				defer func() { go r.fetch(pull, params.Document) }() // once the server has the edit
 			}
 		}
 	}
@@ -159,11 +163,19 @@ func (r *relay) fromServer(m message) {
 	if m.Method == "" && r.takeAnswer(m) {
 		return
 	}
-	send(r.client, m)
-	var params publishParams[struct{}]
-	if m.Method == methodPublish && r.puller() == nil && json.Unmarshal(m.Params, &params) == nil {
-		r.board.answered(filePath(params.URI), params.Version)
+	var report publishParams[json.RawMessage]
+	if m.Method != methodPublish || json.Unmarshal(m.Params, &report) != nil {
+		send(r.client, m)
+		return
 	}
+	latest := r.board.latest(filePath(report.URI))
+	if pull := r.puller(); pull != nil && latest != 0 {
+		// It may be about text that has changed since, so it only prompts a fresh look.
+		go r.fetch(pull, document{URI: report.URI, Version: latest})
+		return
+	}
+	report.Version = cmp.Or(report.Version, latest)
+	r.publish(report)
 }
 
 // takeAnswer looks at a response, and reports whether it was for the relay itself.
@@ -213,14 +225,27 @@ func pullDiagnostics(call caller, uri string) ([]json.RawMessage, error) {
 	return report.Items, err
 }
 
-// publish tells Claude Code what the server thinks of an edit, unless a later one has overtaken it.
-func (r *relay) publish(pull puller, edit document) {
-	path := filePath(edit.URI)
+// fetch asks the server what it thinks of an edit.
+func (r *relay) fetch(pull puller, edit document) {
 	found, err := pull(r.call, edit.URI)
-	if err == nil && r.board.latest(path) == edit.Version {
-		send(r.client, newMessage(methodPublish, publishParams[json.RawMessage]{edit.URI, edit.Version, append([]json.RawMessage{}, found...)}))
+	if err != nil {
+		r.board.answered(filePath(edit.URI), edit.Version) // there is nothing to wait for
+		return
 	}
-	r.board.answered(path, edit.Version)
+	r.publish(publishParams[json.RawMessage]{edit.URI, edit.Version, append([]json.RawMessage{}, found...)})
+}
+
+// publish passes on diagnostics that are current and new. Claude Code ignores
+// versions, and would pin a late or repeated report on the edit that follows.
+func (r *relay) publish(report publishParams[json.RawMessage]) {
+	path, m := filePath(report.URI), newMessage(methodPublish, report)
+	r.publishing.Lock()
+	defer r.publishing.Unlock()
+	if report.Version >= r.board.latest(path) && r.published[path] != string(m.Params) {
+		r.published[path] = string(m.Params)
+		send(r.client, m)
+	}
+	r.board.answered(path, report.Version)
 }
 
 func (r *relay) call(method string, params, result any) error {

@@ -96,7 +96,6 @@ func askTSServer(call caller, uri string) ([]json.RawMessage, error) {
 		}
 		for _, found := range answer.Body {
 			if severity, ok := severities[found.Category]; ok {
-				// In the server's own form, so that Claude Code takes its later copy for the same one.
 				all = append(all, encode(diagnostic{
 					Range:   span{position{found.Start.Line - 1, found.Start.Offset - 1}, position{found.End.Line - 1, found.End.Offset - 1}},
 					Message: found.Text, Severity: severity, Code: found.Code, Source: "typescript",
