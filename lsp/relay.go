@@ -2,65 +2,14 @@ package lsp
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync"
 
 	"github.com/sourcegraph/jsonrpc2"
-
-	"tares/internal/config"
-	"tares/internal/git"
 )
-
-// Serve runs s for the Claude Code session that started this process, on
-// standard input and output, until either side hangs up.
-func Serve(ctx context.Context, s *Server) (err error) {
-	board := openBoard(s)
-	defer func() { board.close(err) }()
-	place, err := currentPlace(ctx, s)
-	if err != nil {
-		return err
-	}
-	launch, err := s.Launch(place)
-	if err != nil {
-		return fmt.Errorf("%w; run `tares factory doctor`", err)
-	}
-	server, err := start(ctx, launch.cmd, os.Stderr)
-	if err != nil {
-		return err
-	}
-	newRelay(launch, duplex{os.Stdin, os.Stdout}, server, board).run()
-	server.stop()
-	if errors.Is(server.err, context.Canceled) {
-		return nil
-	}
-	return server.err
-}
-
-// currentPlace describes the session's folder. For a station that is a
-// workspace, and the checkout is the repository that it was cloned from.
-func currentPlace(ctx context.Context, s *Server) (Place, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return Place{}, err
-	}
-	place := Place{Workspace: dir, Checkout: dir, Roots: []string{"."}}
-	if station, ok := config.CurrentStation(); ok {
-		place.Checkout = station.Repo
-	} else if checkout, err := git.Open(ctx, dir); err == nil {
-		place.Checkout = checkout.Dir
-	}
-	if s.adapt != nil {
-		found, _ := Detect(ctx, place.Checkout) // a person's session need not be in a repository
-		place.Roots = append(Roots(s.Languages(found)), ".")
-	}
-	return place, nil
-}
 
 // A message is any JSON-RPC message, with its parts left as they came.
 type message struct {
@@ -134,6 +83,10 @@ func send(to jsonrpc2.ObjectStream, m message) { _ = to.WriteObject(m) }
 
 func (r *relay) fromClient(m message) {
 	switch m.Method {
+	case "":
+		if r.takeAnswer(m) {
+			return
+		}
 	case methodInitialize:
 		var params initializeParams
 		if json.Unmarshal(m.Params, &params) == nil {
@@ -160,8 +113,11 @@ func (r *relay) fromClient(m message) {
 }
 
 func (r *relay) fromServer(m message) {
-	if m.Method == "" && r.takeAnswer(m) {
-		return
+	if m.Method == "" {
+		r.noteCapabilities(m)
+		if r.takeAnswer(m) {
+			return
+		}
 	}
 	var report publishParams[json.RawMessage]
 	if m.Method != methodPublish || json.Unmarshal(m.Params, &report) != nil {
@@ -178,18 +134,22 @@ func (r *relay) fromServer(m message) {
 	r.publish(report)
 }
 
-// takeAnswer looks at a response, and reports whether it was for the relay itself.
+func (r *relay) noteCapabilities(response message) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.initialize != "" && string(response.ID) == r.initialize {
+		r.initialize, r.pull = "", choosePuller(response.Result)
+		r.board.started()
+	}
+}
+
+// takeAnswer reports whether a response was for the relay itself.
 func (r *relay) takeAnswer(m message) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	id := string(m.ID)
-	if id == r.initialize {
-		r.initialize, r.pull = "", choosePuller(m.Result)
-		r.board.started()
-	}
-	answer, ours := r.calls[id]
+	answer, ours := r.calls[string(m.ID)]
 	if ours {
-		delete(r.calls, id)
+		delete(r.calls, string(m.ID))
 		answer <- m
 	}
 	return ours
@@ -227,7 +187,11 @@ func pullDiagnostics(call caller, uri string) ([]json.RawMessage, error) {
 
 // fetch asks the server what it thinks of an edit.
 func (r *relay) fetch(pull puller, edit document) {
-	found, err := pull(r.call, edit.URI)
+	call := func(method string, params, result any) error { return r.call(r.server, method, params, result) }
+	found, err := pull(call, edit.URI)
+	if err != nil { // a server may cancel a request when the save that follows an edit arrives
+		found, err = pull(call, edit.URI)
+	}
 	if err != nil {
 		r.board.answered(filePath(edit.URI), edit.Version) // there is nothing to wait for
 		return
@@ -245,17 +209,22 @@ func (r *relay) publish(report publishParams[json.RawMessage]) {
 		r.published[path] = string(m.Params)
 		send(r.client, m)
 	}
-	r.board.answered(path, report.Version)
+	go func() {
+		// Claude Code reads in order, so any answer shows that it has taken the report in.
+		_ = r.call(r.client, "workspace/configuration", json.RawMessage(`{"items": []}`), new(any))
+		r.board.answered(path, report.Version)
+	}()
 }
 
-func (r *relay) call(method string, params, result any) error {
+// call puts a request of the relay's own to either side.
+func (r *relay) call(to jsonrpc2.ObjectStream, method string, params, result any) error {
 	request, answer := newMessage(method, params), make(chan message, 1)
 	r.mu.Lock()
 	r.lastCall++
-	request.ID = fmt.Appendf(nil, `"tares-%d"`, r.lastCall) // Claude Code's own ids are numbers
+	request.ID = fmt.Appendf(nil, `"tares-%d"`, r.lastCall) // unlike either side's own
 	r.calls[string(request.ID)] = answer
 	r.mu.Unlock()
-	send(r.server, request)
+	send(to, request)
 	select {
 	case m := <-answer:
 		if m.Result == nil {

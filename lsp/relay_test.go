@@ -33,6 +33,9 @@ func TestRelayDropsLateAndRepeatedReports(t *testing.T) {
 	}()
 	var heard []string
 	for client.ReadObject(&m) == nil {
+		if m.Method != methodPublish {
+			continue
+		}
 		var report publishParams[diagnostic]
 		if err := json.Unmarshal(m.Params, &report); err != nil {
 			t.Fatal(err)
