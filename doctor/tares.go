@@ -62,11 +62,16 @@ func (e *exam) checkPlugin(ctx context.Context) Check {
 	}
 	// No session has this event, so the hook reads it and has nothing to do.
 	hook.Stdin = strings.NewReader(`{"hook_event_name": "Doctor", "session_id": "doctor", "cwd": "/"}`)
-	if _, err := hook.Run(ctx); err != nil {
+	out, err := hook.Run(ctx)
+	if err != nil {
 		return warnf(installPlugin, "its hook does not run, so your own sessions go unreviewed: %v", err)
 	}
 	if number, _ := version(ctx, hook.Name); number != config.Version {
 		return warnf(installPlugin, "it runs %s, which is %s and not %s", hook.Name, cmp.Or(number, "of no known version"), config.Version)
+	}
+	var reply struct{ SystemMessage string } // how the hook reports a failure without blocking a session
+	if json.Unmarshal(out.Stdout, &reply) == nil && reply.SystemMessage != "" {
+		return warnf(installPlugin, "its hook says: %s", reply.SystemMessage)
 	}
 	return okf("%s is enabled, and its hook runs", plugin.ID)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
+	"tares/challenger"
 	"tares/doctor"
 	"tares/internal/text"
 )
@@ -80,7 +81,9 @@ func runDoctor(ctx context.Context, ui *terminal, opts doctorOptions) error {
 }
 
 func doctorInput(opts doctorOptions) (doctor.Input, error) {
-	input := doctor.Input{Sandbox: true}
+	saved := savedPluginOptions()
+	options, _ := challenger.ParseOptions(func(name string) string { return saved[name] }) // a session says what is wrong with a saved one
+	input := doctor.Input{Sandbox: true, Codex: options.Codex()}
 	if len(opts.repos) == 0 {
 		opts.repos = []string{"."}
 	}
