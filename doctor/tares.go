@@ -60,8 +60,8 @@ func (e *exam) checkPlugin(ctx context.Context) Check {
 	if err != nil {
 		return warnf(installPlugin, "its hooks cannot be read: %v", err)
 	}
-	// No session has this event, so the hook reads it and has nothing to do.
-	hook.Stdin = strings.NewReader(`{"hook_event_name": "Doctor", "session_id": "doctor", "cwd": "/"}`)
+	// A tool call of a session that nobody marked: the hook reviews and records nothing.
+	hook.Stdin = strings.NewReader(`{"hook_event_name": "PostToolUse", "tool_name": "Bash", "session_id": "doctor", "cwd": "/"}`)
 	out, err := hook.Run(ctx)
 	if err != nil {
 		return warnf(installPlugin, "its hook does not run, so your own sessions go unreviewed: %v", err)
