@@ -1,0 +1,146 @@
+// Package secret masks the credentials that can be recognised in text, so
+// that they do not reach the record.
+package secret
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Masked stands in for a secret.
+const Masked = "[masked]"
+
+// A rule is tried only around one of its hints, which are in lower case,
+// because a regular expression is slow over a whole transcript. The group in
+// its pattern is the secret.
+type rule struct {
+	hints   []string
+	pattern string
+}
+
+// secretName matches the name of a setting that holds a secret.
+const secretName = `(?:passw(?:or)?d|secret|token|api[_-]?key|(?:access|private|secret|account)[_-]?key)`
+
+var nameHints = []string{"passw", "secret", "token", "key"}
+
+var rules = []rule{
+	{[]string{"sk-"}, `\b(sk-[\w-]{20,})`}, // Anthropic, OpenAI
+	{[]string{"k_live_", "k_test_", "whsec_"}, `\b((?:[sr]k_(?:live|test)|whsec)_\w{16,})`},
+	{[]string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, `\b((?:gh[pousr]|github_pat)_\w{20,})`},
+	{[]string{"glpat-", "xox", "pypi-"}, `\b((?:glpat|xox[abeoprs]|pypi-AgE)-?[\w-]{16,})`},
+	{[]string{"npm_", "hf_", "tares_"}, `\b((?:npm|hf|tares)_[A-Za-z0-9]{26,})`},
+	{[]string{"akia", "asia"}, `\b(A[KS]IA[A-Z0-9]{16})\b`},
+	{[]string{"aiza"}, `\b(AIza[\w-]{35})`},
+	{[]string{"sg."}, `\b(SG\.[\w-]{20,}\.[\w-]{20,})`},
+	{[]string{"eyj"}, `\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})`},
+	{[]string{"hooks.slack.com"}, `hooks\.slack\.com/services/([\w/]{20,})`},
+	{[]string{"://"}, `://[^\s:/@]*:([^\s/@$<{]+)@`},
+	{[]string{"bearer ", "basic "}, `(?i)(?:\bbearer|authorization\W+basic) +([\w.~+/=-]{16,})`},
+	// NAME=value, as in an environment file.
+	{nameHints, `(?:PASSW(?:OR)?D|SECRET|TOKEN|_KEY|APIKEY|_authToken)=["']?([^\s"'$<{(][^\s"']{5,})`},
+	// name = "value" and name: value. Asking for a digit spares most code, such as token = nextToken.
+	{nameHints, `(?i)` + secretName + `["']?\s*[:=]\s*["']([^\s"'$<{]{4,}\d[^\s"']*|[^\s"'$<{]*\d[^\s"']{7,})["']`},
+	{nameHints, `(?im)` + secretName + `\s*[:=]\s*([\w+/=-]{6,}\d[\w+/=-]*|[\w+/=-]*\d[\w+/=-]{7,})(?:[\s&]|$)`},
+}
+
+var patterns = sync.OnceValue(func() (compiled []*regexp.Regexp) {
+	for _, r := range rules {
+		compiled = append(compiled, regexp.MustCompile(r.pattern))
+	}
+	return compiled
+})
+
+// privateKey spans lines, and reaches to the end of a text that was cut short.
+var privateKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----).*?(-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|$)`)
+})
+
+// Mask replaces the secrets in text.
+func Mask(text string) string {
+	if strings.Contains(text, "PRIVATE KEY") {
+		text = privateKey().ReplaceAllString(text, "${1}"+Masked+"${2}")
+	}
+	found := find(text)
+	if len(found) == 0 {
+		return text
+	}
+	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for _, s := range found {
+		if s.start >= done {
+			out.WriteString(text[done:s.start] + Masked)
+		}
+		done = max(done, s.end)
+	}
+	return out.String() + text[done:]
+}
+
+type span struct{ start, end int }
+
+// find tries each rule from shortly before each of its hints to the end of that line.
+func find(text string) (found []span) {
+	const lead = 32
+	lower := lowerASCII(text)
+	for i, r := range rules {
+		for _, hint := range r.hints {
+			for at := 0; ; {
+				next := bytes.Index(lower[at:], []byte(hint))
+				if next < 0 {
+					break
+				}
+				start, end := max(at+next-lead, 0), len(text)
+				if n := strings.IndexByte(text[at+next:], '\n'); n >= 0 {
+					end = at + next + n
+				}
+				for _, match := range patterns()[i].FindAllStringSubmatchIndex(text[start:end], -1) {
+					found = append(found, span{start + match[2], start + match[3]})
+				}
+				at = end
+			}
+		}
+	}
+	return found
+}
+
+// lowerASCII keeps every offset, which strings.ToLower does not.
+func lowerASCII(text string) []byte {
+	lower := []byte(text)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] = c + 'a' - 'A'
+		}
+	}
+	return lower
+}
+
+// MaskJSON masks every string in a JSON value.
+func MaskJSON(value json.RawMessage) (json.RawMessage, error) {
+	var decoded any
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.UseNumber()
+	if err := decoder.Decode(&decoded); err != nil {
+		return nil, err
+	}
+	return json.Marshal(maskValue(decoded))
+}
+
+func maskValue(value any) any {
+	switch value := value.(type) {
+	case string:
+		return Mask(value)
+	case []any:
+		for i := range value {
+			value[i] = maskValue(value[i])
+		}
+	case map[string]any:
+		for name := range value {
+			value[name] = maskValue(value[name])
+		}
+	}
+	return value
+}

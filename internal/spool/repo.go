@@ -1,0 +1,77 @@
+package spool
+
+import (
+	"context"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tares/internal/event"
+	"tares/internal/git"
+)
+
+// Identify names the repository around dir. A folder outside any counts as one of its own.
+func Identify(ctx context.Context, dir string) event.Repo { return identify(ctx, dir, true) }
+
+func identify(ctx context.Context, dir string, needRoot bool) event.Repo {
+	checkout, err := git.Open(ctx, dir)
+	if err != nil {
+		return event.Repo{Name: filepath.Base(dir), Root: dir}
+	}
+	home := checkout.Dir
+	if filepath.Base(checkout.CommonDir) == ".git" {
+		home = filepath.Dir(checkout.CommonDir) // a linked worktree goes by its main checkout
+	}
+	repo := event.Repo{Name: filepath.Base(home), Root: home}
+	// A clone of a folder is what that folder is, even if it is shallow.
+	source := checkout.Repo
+	for range 4 {
+		address := remoteAddress(ctx, source)
+		if repo.Remote = normalRemote(address); address == "" || repo.Remote != "" {
+			break
+		}
+		origin := git.Repo{Dir: strings.TrimPrefix(address, "file://")}
+		if !filepath.IsAbs(origin.Dir) {
+			origin.Dir = filepath.Join(source.Dir, origin.Dir)
+		}
+		if tip, _ := origin.Resolve(ctx, "HEAD"); tip == "" { // it is gone or empty
+			break
+		}
+		source = origin
+	}
+	if needRoot || repo.Remote == "" {
+		if root, err := source.Output(ctx, "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"); err == nil && root != "" {
+			repo.Root = root
+		}
+	}
+	return repo
+}
+
+// remoteAddress returns the URL of origin, or else of the first remote.
+func remoteAddress(ctx context.Context, repo git.Repo) string {
+	lines, _ := repo.Lines(ctx, "config", "--get-regexp", `^remote\..*\.url$`) // fails when there is none
+	if len(lines) == 0 {
+		return ""
+	}
+	origin := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "remote.origin.url ") })
+	_, address, _ := strings.Cut(lines[max(origin, 0)], " ")
+	return address
+}
+
+// normalRemote gives every way of writing a remote one form, and a local path none.
+func normalRemote(address string) string {
+	if !strings.Contains(address, "://") {
+		// As in git, a colon before any slash means host:path.
+		host, path, found := strings.Cut(address, ":")
+		if !found || strings.Contains(host, "/") {
+			return ""
+		}
+		address = "ssh://" + host + "/" + path
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Hostname() == "" {
+		return ""
+	}
+	return strings.ToLower(parsed.Hostname() + "/" + strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git"))
+}
