@@ -57,6 +57,18 @@ type Receipt struct {
 	Problems   []string `json:"problems,omitempty"` // about the first few that were refused
 }
 
+<<<<<<< Updated upstream
+=======
+// Count counts something that the record now has.
+func (r *Receipt) Count(isNew bool) {
+	if isNew {
+		r.Stored++
+	} else {
+		r.Duplicates++
+	}
+}
+
+>>>>>>> Stashed changes
 // Refuse counts something that was not stored.
 func (r *Receipt) Refuse(problem string) {
 	if r.Refused++; len(r.Problems) < 20 {

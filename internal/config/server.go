@@ -171,6 +171,13 @@ func SaveJSON(path string, value any) error {
 	if old, _ := os.ReadFile(path); err != nil || bytes.Equal(old, content) {
 		return err
 	}
+	return savePrivate(path, content)
+}
+
+// SaveKey replaces a key file, which only its owner may read.
+func SaveKey(path, key string) error { return savePrivate(path, []byte(key)) }
+
+func savePrivate(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

@@ -1,0 +1,190 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"tares/internal/api"
+	"tares/internal/event"
+	"tares/internal/text"
+)
+
+// Limits on the parts of an event that are indexed.
+const (
+	maxName   = 300
+	maxLabel  = 500
+	maxLabels = 32
+)
+
+const eventColumns = "session, id, at, source, type, labels, data, sender, repo"
+
+// eventRow is an event on its way into the events table.
+type eventRow struct {
+	api.Event
+	labels, data string
+	repo         string // the tag of its session's repository
+	seq          int64  // 0 if the record had it already
+}
+
+type eventTag struct {
+	tag, kind string
+	at, seq   int64
+}
+
+func labelTag(name, value string) string { return storable(text.Head(name+"="+value, maxLabel)) }
+
+// tags returns the rows by which the event is found.
+func (r *eventRow) tags(to []eventTag) []eventTag {
+	at := r.Time.UnixMicro()
+	for name, value := range r.Labels {
+		to = append(to, eventTag{labelTag(name, value), r.Type, at, r.seq})
+	}
+	if r.repo != "" {
+		to = append(to, eventTag{r.repo, r.Type, at, r.seq})
+	}
+	return to
+}
+
+func check(e event.Event) error {
+	switch {
+	case e.Format > event.Format:
+		return fmt.Errorf("its format, %d, is newer than this server's", e.Format)
+	case e.ID == "" || e.Type == "" || e.Source == "":
+		return errors.New("it needs an id, a type and a source")
+	case e.Time.Year() < 1970 || e.Time.Year() > 9000:
+		return errors.New("it needs a time since 1970")
+	case len(e.Labels) > maxLabels:
+		return fmt.Errorf("it has more than %d labels", maxLabels)
+	}
+	for _, name := range []string{e.ID, e.SessionID, e.Type, e.Source} {
+		if len(name) > maxName || storable(name) != name {
+			return fmt.Errorf("its id, session, type and source must be text of at most %d bytes", maxName)
+		}
+	}
+	return nil
+}
+
+// ingestion is what one batch of events changes.
+type ingestion struct {
+	tx        *sql.Tx
+	sessions  map[string]*sessionEdit
+	tallies   map[tallyKey]int64
+	summarize bool
+}
+
+func (s *Store) ingest(ctx context.Context, events []api.Event, receipt *api.Receipt, summarize bool) error {
+	rows := make([]*eventRow, 0, len(events))
+	var labels map[string]string
+	encoded := "{}"
+	for _, e := range events {
+		if err := check(e.Event); err != nil {
+			receipt.Refuse(fmt.Sprintf("event %q: %v", text.Head(e.ID, 60), err))
+			continue
+		}
+		if !maps.Equal(labels, e.Labels) { // a transcript's events mostly share theirs
+			labels, encoded = e.Labels, "{}"
+			if len(labels) > 0 {
+				encoded = doc(labels)
+			}
+		}
+		e.Time = e.Time.Truncate(time.Microsecond).UTC()
+		rows = append(rows, &eventRow{Event: e, labels: encoded, data: cmp.Or(storable(string(e.Data)), "{}")})
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	err := s.change(ctx, func(tx *sql.Tx) error {
+		in := &ingestion{tx: tx, sessions: map[string]*sessionEdit{}, tallies: map[tallyKey]int64{}, summarize: summarize}
+		return in.run(ctx, s.db, rows)
+	}, Pages)
+	if err != nil {
+		return err
+	}
+	for _, r := range rows {
+		receipt.Count(r.seq != 0)
+	}
+	return nil
+}
+
+func (in *ingestion) run(ctx context.Context, db dialect, rows []*eventRow) error {
+	if err := db.serialize(ctx, in.tx, slices.Compact(column(rows, func(r *eventRow) string { return r.SessionID }))); err != nil {
+		return err
+	}
+	for _, r := range rows {
+		if err := in.place(ctx, r); err != nil {
+			return err
+		}
+	}
+	if err := db.insertEvents(ctx, in.tx, rows); err != nil {
+		return err
+	}
+	tags := make([]eventTag, 0, 3*len(rows))
+	for _, r := range rows {
+		if r.seq != 0 {
+			tags = r.tags(tags)
+			in.fold(r.Event)
+		}
+	}
+	if err := db.insertTags(ctx, in.tx, tags); err != nil {
+		return err
+	}
+	for _, edit := range in.sessions {
+		if err := in.saveSession(ctx, edit); err != nil {
+			return err
+		}
+	}
+	return in.saveTallies(ctx)
+}
+
+// place loads an event's session, and gives the event that session's repository.
+func (in *ingestion) place(ctx context.Context, r *eventRow) error {
+	if r.SessionID == "" {
+		return nil
+	}
+	edit := in.sessions[r.SessionID]
+	if edit == nil {
+		session, found, err := loadSession(ctx, in.tx, r.SessionID)
+		if err != nil {
+			return err
+		}
+		edit = newSessionEdit(r.SessionID, session, found)
+		in.sessions[r.SessionID] = edit
+	}
+	if r.Type == event.SessionStarted || r.Type == event.SessionEnded {
+		edit.repoTag = cmp.Or(repoTag(event.DataAs[event.Session](r.Event.Event).Repo), edit.repoTag)
+	}
+	r.repo = edit.repoTag
+	return nil
+}
+
+func (in *ingestion) fold(e api.Event) {
+	session := &api.Session{} // a review by hand belongs to no session, and still counts
+	if edit := in.sessions[e.SessionID]; edit != nil {
+		session, edit.changed = &edit.Session, true
+	}
+	day := e.Time.Format(time.DateOnly)
+	fold(session, e, func(name Tally, amount int64) {
+		for _, scope := range []string{ScopeAll, ProjectScope(session.Project), RepoScope(session.Repo)} {
+			in.tallies[tallyKey{scope, day, name}] += amount
+		}
+	})
+}
+
+// repoTag is how the sessions and events of a repository are tagged. No label begins with "=".
+func repoTag(repo event.Repo) string {
+	if name := cmp.Or(repo.Remote, repo.Root); name != "" {
+		return labelTag("", name)
+	}
+	return ""
+}
+
+// repoTags returns the tags that a repository has had: it may have gained its remote late.
+func repoTags(repo event.Repo) []string {
+	return slices.Compact([]string{labelTag("", cmp.Or(repo.Remote, repo.Root)), labelTag("", repo.Root)})
+}
