@@ -11,7 +11,7 @@ import (
 )
 
 // Summarized reports whether the session gets a summary of its own. A station is covered by its crew's.
-func (s Session) Summarized() bool { return s.Marked && s.Station == "" }
+func (s Session) Summarized() bool { return s.Project == ChallengerProject }
 
 // Activity grows whenever there is more to tell of a session.
 func (s Session) Activity() int {

@@ -57,8 +57,6 @@ type Receipt struct {
 	Problems   []string `json:"problems,omitempty"` // about the first few that were refused
 }
 
-<<<<<<< Updated upstream
-=======
 // Count counts something that the record now has.
 func (r *Receipt) Count(isNew bool) {
 	if isNew {
@@ -68,7 +66,6 @@ func (r *Receipt) Count(isNew bool) {
 	}
 }
 
->>>>>>> Stashed changes
 // Refuse counts something that was not stored.
 func (r *Receipt) Refuse(problem string) {
 	if r.Refused++; len(r.Problems) < 20 {

@@ -101,10 +101,7 @@ type Summary struct {
 	Title   string       `json:"title,omitempty"`
 	Time    time.Time    `json:"time"` // of the last event that it covers
 	State   SummaryState `json:"state"`
-<<<<<<< Updated upstream
-=======
 	Covers  int          `json:"covers,omitempty"` // the session's Activity when Text was written
->>>>>>> Stashed changes
 	Facts   []Fact       `json:"facts"`          // from the record
 	Text    string       `json:"text,omitempty"` // from the model, in Markdown
 	Note    string       `json:"note,omitempty"` // why there is no text, and how to get it

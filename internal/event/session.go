@@ -24,6 +24,9 @@ const (
 	RecordProblem = "record_problem"
 )
 
+// Died is the Reason of a session whose process went away without a word.
+const Died = "died"
+
 // LabelAgent names the subagent whose transcript an event comes from.
 const LabelAgent = "agent"
 

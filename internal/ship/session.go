@@ -210,7 +210,7 @@ func (s *shipper) endSession(ctx context.Context, note spool.Session) error {
 func lifeEvent(kind string, at time.Time, note spool.Session, repo event.Repo) event.Event {
 	data := event.Session{Repo: repo, Station: note.Station, Crew: note.Crew, Marked: note.Marked}
 	if kind == event.SessionEnded {
-		data.Reason = cmp.Or(note.Reason, "died")
+		data.Reason = cmp.Or(note.Reason, event.Died)
 	}
 	e, _ := event.New(event.SourceClaudeCode, kind, note.ID, map[string]string{event.LabelRepo: repo.Name}, data) // strings always encode
 	e.ID, e.Time = fmt.Sprintf("%s.%d", kind, note.Started.UnixMicro()), at.UTC()

@@ -10,7 +10,7 @@ import (
 type Batch struct {
 	Receipt  *api.Receipt
 	store    *Store
-	imported bool // an import brings its summaries along
+	imported bool
 	events   []api.Event
 	size     int
 }
@@ -31,5 +31,5 @@ func (b *Batch) Add(ctx context.Context, e api.Event) error {
 func (b *Batch) Flush(ctx context.Context) error {
 	events := b.events
 	b.events, b.size = b.events[:0], 0
-	return b.store.ingest(ctx, events, b.Receipt, !b.imported)
+	return b.store.ingest(ctx, events, b.Receipt, b.imported)
 }

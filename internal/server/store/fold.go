@@ -18,6 +18,15 @@ import (
 // keptReviews bounds a session's row. Its totals and its timeline have them all.
 const keptReviews = 60
 
+// Totals adds up the reviews and waivers among events.
+func Totals(events []api.Event) api.Session {
+	var s api.Session
+	for _, e := range events {
+		fold(&s, e, func(Tally, int64) {})
+	}
+	return s
+}
+
 // fold adds an event that is new to the record to its session, and to the tallies.
 func fold(s *api.Session, e api.Event, count func(Tally, int64)) {
 	if s.Started.IsZero() || e.Time.Before(s.Started) {
@@ -35,7 +44,7 @@ func fold(s *api.Session, e api.Event, count func(Tally, int64)) {
 		foldLife(s, e.Event)
 	}
 	s.Marked = s.Marked || e.Type == event.SessionMarked || e.Labels[event.LabelFlow] == event.FlowChallenger
-	if s.Marked && s.Project == "" {
+	if s.Project = cmp.Or(e.Labels[event.LabelCrew], s.Project); s.Marked && s.Project == "" {
 		s.Project = api.ChallengerProject
 	}
 

@@ -30,6 +30,7 @@ type eventRow struct {
 	labels, data string
 	repo         string // the tag of its session's repository
 	seq          int64  // 0 if the record had it already
+	refusal      string
 }
 
 type eventTag struct {
@@ -75,10 +76,10 @@ type ingestion struct {
 	tx        *sql.Tx
 	sessions  map[string]*sessionEdit
 	tallies   map[tallyKey]int64
-	summarize bool
+	imported bool // an import brings its summaries along
 }
 
-func (s *Store) ingest(ctx context.Context, events []api.Event, receipt *api.Receipt, summarize bool) error {
+func (s *Store) ingest(ctx context.Context, events []api.Event, receipt *api.Receipt, imported bool) error {
 	rows := make([]*eventRow, 0, len(events))
 	var labels map[string]string
 	encoded := "{}"
@@ -100,20 +101,28 @@ func (s *Store) ingest(ctx context.Context, events []api.Event, receipt *api.Rec
 		return nil
 	}
 	err := s.change(ctx, func(tx *sql.Tx) error {
-		in := &ingestion{tx: tx, sessions: map[string]*sessionEdit{}, tallies: map[tallyKey]int64{}, summarize: summarize}
+		in := &ingestion{tx: tx, sessions: map[string]*sessionEdit{}, tallies: map[tallyKey]int64{}, imported: imported}
 		return in.run(ctx, s.db, rows)
 	}, Pages)
 	if err != nil {
 		return err
 	}
 	for _, r := range rows {
-		receipt.Count(r.seq != 0)
+		if r.refusal != "" {
+			receipt.Refuse(fmt.Sprintf("event %q: %s", r.ID, r.refusal))
+		} else {
+			receipt.Count(r.seq != 0)
+		}
 	}
 	return nil
 }
 
 func (in *ingestion) run(ctx context.Context, db dialect, rows []*eventRow) error {
 	if err := db.serialize(ctx, in.tx, slices.Compact(column(rows, func(r *eventRow) string { return r.SessionID }))); err != nil {
+		return err
+	}
+	rows, err := in.admitCrews(ctx, rows)
+	if err != nil {
 		return err
 	}
 	for _, r := range rows {
@@ -126,9 +135,14 @@ func (in *ingestion) run(ctx context.Context, db dialect, rows []*eventRow) erro
 	}
 	tags := make([]eventTag, 0, 3*len(rows))
 	for _, r := range rows {
-		if r.seq != 0 {
-			tags = r.tags(tags)
+		if r.seq == 0 {
+			continue
+		}
+		tags = r.tags(tags)
+		if r.Source != event.SourceCrew {
 			in.fold(r.Event)
+		} else if err := in.foldCrew(ctx, r.Event.Event); err != nil {
+			return err
 		}
 	}
 	if err := db.insertTags(ctx, in.tx, tags); err != nil {

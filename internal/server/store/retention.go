@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Prune deletes the sessions, and the events without one, that are older than
-// the retention allows. Memory and tallies stay.
+// Prune deletes the sessions, crews and events that have been quiet for longer
+// than the retention allows. Memory and tallies stay.
 func (s *Store) Prune(ctx context.Context, now time.Time) error {
 	if err := exec(ctx, s.write, `DELETE FROM passes WHERE expires < $1`, now.UnixMicro()); err != nil {
 		return err
@@ -17,6 +17,11 @@ func (s *Store) Prune(ctx context.Context, now time.Time) error {
 		return err
 	}
 	cutoff := now.AddDate(0, 0, -settings.RetentionDays).UnixMicro()
+	for _, table := range []string{"crews WHERE", "tickets WHERE", "commands WHERE", "summaries WHERE crew <> '' AND"} {
+		if err := exec(ctx, s.write, `DELETE FROM `+table+` at < $1`, cutoff); err != nil {
+			return err
+		}
+	}
 	old, err := collect(ctx, s.read, scanValue[string], `SELECT id FROM sessions WHERE updated < $1`, cutoff)
 	if err != nil {
 		return err

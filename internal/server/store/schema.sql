@@ -96,3 +96,29 @@ CREATE TABLE settings (
   name {name} PRIMARY KEY,
   doc  TEXT NOT NULL
 );
+
+CREATE TABLE crews (
+  id    {name} PRIMARY KEY,
+  owner TEXT NOT NULL,
+  at    BIGINT NOT NULL,
+  doc   TEXT NOT NULL
+);
+
+CREATE TABLE tickets (
+  crew  {name} NOT NULL,
+  id    {name} NOT NULL,
+  at    BIGINT NOT NULL,
+  brief TEXT NOT NULL,
+  doc   TEXT NOT NULL,
+  PRIMARY KEY (crew, id)
+);
+CREATE INDEX tickets_by_age ON tickets (crew, at);
+
+CREATE TABLE commands (
+  id   {name} PRIMARY KEY,
+  crew {name} NOT NULL,
+  at   BIGINT NOT NULL,
+  done BIGINT NOT NULL,
+  doc  TEXT NOT NULL
+);
+CREATE INDEX commands_of_crew ON commands (crew, at);

@@ -100,7 +100,7 @@ func (in *ingestion) saveSession(ctx context.Context, s *sessionEdit) error {
 			return err
 		}
 	}
-	if !in.summarize || !s.Summarized() {
+	if in.imported || !s.Summarized() {
 		return nil
 	}
 	due := time.Now()

@@ -2,14 +2,17 @@ package store
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"tares/internal/api"
+	"tares/internal/event"
 	"tares/internal/jsonl"
 )
 
@@ -23,6 +26,7 @@ type exportLine struct {
 	Summary  *api.Summary `json:"summary,omitempty"`
 	Memory   *api.Memory  `json:"memory,omitempty"`
 	Job      *Job         `json:"job,omitempty"`
+	Command *exportedCommand `json:"command,omitempty"`
 	Settings *Settings    `json:"settings,omitempty"`
 	End      bool         `json:"end,omitempty"`
 }
@@ -49,6 +53,8 @@ func (s *Store) Export(ctx context.Context, w io.Writer) error {
 		line  func(*sql.Rows) (exportLine, error)
 	}{
 		{selectEvents + `ORDER BY seq`, lineOf(scanEvent, func(r *eventRow) exportLine { return exportLine{Event: &r.Event} })},
+		{`SELECT doc FROM crews ORDER BY id`, lineOf(scanDoc, boardLine)},
+		{`SELECT crew, doc FROM commands WHERE done = 1 ORDER BY id`, commandLine},
 		{`SELECT doc FROM summaries ORDER BY id`, lineOf(scanDoc, func(v *api.Summary) exportLine { return exportLine{Summary: v} })},
 		{`SELECT doc FROM memories ORDER BY id`, lineOf(scanDoc, func(v *api.Memory) exportLine { return exportLine{Memory: v} })},
 		{selectJobs + `ORDER BY summary`, lineOf(scanJob, func(v *Job) exportLine { return exportLine{Job: v} })},
@@ -69,6 +75,23 @@ func (s *Store) Export(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	return buffered.Flush()
+}
+
+// boardLine gives a crew's board back as the event that it came in.
+func boardLine(crew *Crew) exportLine {
+	return exportLine{Event: &api.Event{Sender: crew.Owner, Event: event.Event{
+		Format: event.Format, ID: crew.ID, Time: cmp.Or(crew.Updated, time.Unix(0, 0).UTC()), Source: event.SourceCrew, Type: event.CrewBoard,
+		Labels: map[string]string{event.LabelCrew: crew.ID}, Data: json.RawMessage(doc(crew.Board)),
+	}}}
+}
+
+func commandLine(rows *sql.Rows) (exportLine, error) {
+	var sent exportedCommand
+	var encoded []byte
+	if err := rows.Scan(&sent.Crew, &encoded); err != nil {
+		return exportLine{}, err
+	}
+	return exportLine{Command: &sent}, json.Unmarshal(encoded, &sent.Command)
 }
 
 func lineOf[T any](scan func(*sql.Rows) (T, error), wrap func(*T) exportLine) func(*sql.Rows) (exportLine, error) {
@@ -122,6 +145,9 @@ func (s *Store) importLine(ctx context.Context, line exportLine, receipt *api.Re
 			added, err = putSummary(ctx, tx, *line.Summary, "UPDATE SET state = excluded.state, doc = excluded.doc WHERE summaries.state = 'pending' AND summaries.doc <> excluded.doc")
 		case line.Memory != nil:
 			added, err = saveMemory(ctx, tx, *line.Memory, "NOTHING")
+		case line.Command != nil:
+			sent := line.Command.Command
+			added, err = affect(ctx, tx, `INSERT INTO commands VALUES ($1, $2, $3, 1, $4) ON CONFLICT DO NOTHING`, sent.ID, line.Command.Crew, sent.Sent.UnixMicro(), doc(sent))
 		case line.Job != nil:
 			return schedule(ctx, tx, line.Job.Summary, line.Job.Due)
 		case line.Settings != nil:
