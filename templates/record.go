@@ -22,5 +22,11 @@ type SummaryInput struct {
 // SummaryRequest returns the message that asks for a summary.
 func SummaryRequest(input SummaryInput) string { return record.render("request.md", input) }
 
-// Memory returns what a session is told of its repository's accepted memory.
-func Memory(accepted []string) string { return record.render("memory.md", accepted) }
+// MemoryInput is a repository's accepted memory.
+type MemoryInput struct {
+	Notes []string
+	More  int // how many did not fit
+}
+
+// Memory returns what a session is told of it.
+func Memory(input MemoryInput) string { return record.render("memory.md", input) }

@@ -11,6 +11,9 @@ const (
 	SessionEnded   = "session_ended"
 )
 
+// SessionMarked says that the challenger was turned on. It has no data.
+const SessionMarked = "session_marked"
+
 // The events that a transcript yields. Their data is an Entry.
 const (
 	UserMessage      = "user_message"

@@ -27,6 +27,15 @@ func (s Spool) SaveMemory(accepted []Memory) error {
 	return s.Exclusively(func() error { return config.SaveJSON(s.Path("memory.json"), memoryCopy{Format: 1, Memories: accepted}) })
 }
 
+// MemoryVersion changes whenever the copy does, and is 0 without one.
+func (s Spool) MemoryVersion() int64 {
+	info, err := os.Stat(s.Path("memory.json"))
+	if err != nil {
+		return 0
+	}
+	return info.ModTime().UnixNano() + info.Size()
+}
+
 // Memory returns the local copy of all accepted memory, newest first.
 func (s Spool) Memory() []Memory {
 	var saved memoryCopy

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,7 @@ type Session struct {
 	Ended      time.Time `json:"ended,omitzero"`
 	Reason     string    `json:"reason,omitempty"`
 	Handed     []string  `json:"handed,omitempty"` // the memories that Claude has been given
+	Offered    int64     `json:"offered,omitempty"` // the MemoryVersion that those were chosen from
 }
 
 const noteSuffix = ".json"
@@ -81,6 +83,11 @@ func (s Spool) Forget(note Session) error {
 		}
 		return nil
 	})
+}
+
+// Stalled reports whether something waits that no hook will wake a shipper for.
+func (s Spool) Stalled() bool {
+	return !s.Empty() || slices.ContainsFunc(s.Sessions(), func(note Session) bool { return !note.Claude.Alive() })
 }
 
 // Sweep forgets, once a day, the sessions that left nothing to ship, such as

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"tares/internal/api"
+)
+
+func newExportCommand(ui *terminal) *cobra.Command {
+	return &cobra.Command{
+		Use:     "export [FILE]",
+		Short:   "Write the whole record, without its keys, to a file or stdout",
+		Example: "  tares export record.jsonl\n  tares export | TARES_URL=https://tares.example.com TARES_TOKEN=$key tares import",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return runExport(cmd.Context(), ui, fileArgument(args)) },
+	}
+}
+
+// fileArgument returns the file that args name, or "" for a standard stream.
+func fileArgument(args []string) string {
+	if len(args) == 0 || args[0] == "-" {
+		return ""
+	}
+	return args[0]
+}
+
+func runExport(ctx context.Context, ui *terminal, path string) error {
+	export, err := api.Find(api.Person).Export(ctx)
+	if err != nil {
+		return err
+	}
+	defer export.Close()
+	to, finish := ui.out, func() error { return nil }
+	if path != "" {
+		file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o600))
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Cleanup() }() // nothing is left of a finished one
+		to, finish = file, file.CloseAtomicallyReplace
+	}
+	progress := &transferProgress{ui: ui, verb: "Exported"}
+	_, err = io.Copy(to, io.TeeReader(export, progress))
+	if progress.clear(); err != nil {
+		return fmt.Errorf("the export broke off (%w); run it again", err)
+	}
+	ui.notef("Exported %s.", humanize.Bytes(progress.total))
+	return finish()
+}
+
+// transferProgress counts bytes on the person's terminal.
+type transferProgress struct {
+	ui           *terminal
+	verb         string
+	total, shown uint64
+}
+
+func (p *transferProgress) Write(chunk []byte) (int, error) {
+	if p.total += uint64(len(chunk)); p.ui.errStyle.enabled && p.total-p.shown > 4<<20 {
+		p.shown = p.total
+		fmt.Fprintf(p.ui.err, "\r\x1b[K%s %s…", p.verb, humanize.Bytes(p.total))
+	}
+	return len(chunk), nil
+}
+
+func (p *transferProgress) clear() {
+	if p.shown > 0 {
+		fmt.Fprint(p.ui.err, "\r\x1b[K")
+	}
+}
