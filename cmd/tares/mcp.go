@@ -42,7 +42,7 @@ Over HTTP they are part of the server, so this starts it unless "tares up" has.`
 // serveStdio is the plugin's MCP server. It starts whether or not the record's server runs.
 func serveStdio(ctx context.Context) error {
 	s := mcpserver.NewMCPServer("tares", config.Version, mcpserver.WithToolCapabilities(false))
-	//FLOW
+	addFlowTool(s)
 	if _, isStation := config.CurrentStation(); !isStation { // a station has only its role's tools
 		tools.Add(s, tools.Source{Open: openOwnRepository, Explain: func(err error) error { return err }})
 	}

@@ -54,7 +54,9 @@ func newMemoryDecideCommand(ui *terminal, verb, short string, state api.MemorySt
 			page, err := c.Memories(ctx, api.MemoryQuery{})
 			return page.Items, err
 		}, func(m api.Memory) (string, string) { return m.ID, text.Head(m.Text, 60) }),
-		RunE: func(cmd *cobra.Command, args []string) error { return runMemoryDecide(cmd.Context(), ui, args[0], decision) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return runMemoryDecide(cmd.Context(), ui, args[0], decision)
+		},
 	}
 	if state == api.Accepted {
 		cmd.Flags().StringVar(&decision.Text, "text", "", "accept it in these `words` instead")

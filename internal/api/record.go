@@ -102,9 +102,9 @@ type Summary struct {
 	Time    time.Time    `json:"time"` // of the last event that it covers
 	State   SummaryState `json:"state"`
 	Covers  int          `json:"covers,omitempty"` // the session's Activity when Text was written
-	Facts   []Fact       `json:"facts"`          // from the record
-	Text    string       `json:"text,omitempty"` // from the model, in Markdown
-	Note    string       `json:"note,omitempty"` // why there is no text, and how to get it
+	Facts   []Fact       `json:"facts"`            // from the record
+	Text    string       `json:"text,omitempty"`   // from the model, in Markdown
+	Note    string       `json:"note,omitempty"`   // why there is no text, and how to get it
 }
 
 // Fact is one line of a summary that no model wrote.

@@ -40,5 +40,5 @@ func handle(ctx context.Context, stdin io.Reader, in *Input) (reply challenger.R
 		return reply, errors.New("its input names no session")
 	}
 	reply, err = challenge(ctx, in)
-	return reply, err
+	return reply.And(record(ctx, in)), err
 }

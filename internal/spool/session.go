@@ -30,7 +30,7 @@ type Session struct {
 	Started    time.Time `json:"started"`
 	Ended      time.Time `json:"ended,omitzero"`
 	Reason     string    `json:"reason,omitempty"`
-	Handed     []string  `json:"handed,omitempty"` // the memories that Claude has been given
+	Handed     []string  `json:"handed,omitempty"`  // the memories that Claude has been given
 	Offered    int64     `json:"offered,omitempty"` // the MemoryVersion that those were chosen from
 }
 

@@ -73,9 +73,9 @@ func check(e event.Event) error {
 
 // ingestion is what one batch of events changes.
 type ingestion struct {
-	tx        *sql.Tx
-	sessions  map[string]*sessionEdit
-	tallies   map[tallyKey]int64
+	tx       *sql.Tx
+	sessions map[string]*sessionEdit
+	tallies  map[tallyKey]int64
 	imported bool // an import brings its summaries along
 }
 

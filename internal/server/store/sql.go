@@ -22,7 +22,9 @@ type querier interface {
 }
 
 // storable drops what PostgreSQL refuses in text, so that both databases hold and match the same.
-func storable(s string) string { return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", ""), "\uFFFD") }
+func storable(s string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", ""), "\uFFFD")
+}
 
 func storableArgs(args []any) []any {
 	for i, arg := range args {

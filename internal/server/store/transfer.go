@@ -21,14 +21,14 @@ const exportFormat = 1
 // exportLine is one line of an export, with one field set. What follows from
 // events is left out, and so is every secret.
 type exportLine struct {
-	Format   int          `json:"tares_export,omitempty"`
-	Event    *api.Event   `json:"event,omitempty"`
-	Summary  *api.Summary `json:"summary,omitempty"`
-	Memory   *api.Memory  `json:"memory,omitempty"`
-	Job      *Job         `json:"job,omitempty"`
-	Command *exportedCommand `json:"command,omitempty"`
-	Settings *Settings    `json:"settings,omitempty"`
-	End      bool         `json:"end,omitempty"`
+	Format   int              `json:"tares_export,omitempty"`
+	Event    *api.Event       `json:"event,omitempty"`
+	Summary  *api.Summary     `json:"summary,omitempty"`
+	Memory   *api.Memory      `json:"memory,omitempty"`
+	Job      *Job             `json:"job,omitempty"`
+	Command  *exportedCommand `json:"command,omitempty"`
+	Settings *Settings        `json:"settings,omitempty"`
+	End      bool             `json:"end,omitempty"`
 }
 
 // Export writes the whole record as it stands at one moment.
