@@ -1,0 +1,77 @@
+package shell
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"tares/internal/rehearsal"
+)
+
+func aliases(_, name string) string {
+	return map[string]string{"up": "push -u", "ship": "!git commit -a && git up", "loop": "loop"}[name]
+}
+
+func TestRead(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	err := rehearsal.WriteFiles(dir, rehearsal.Files{
+		"ship.sh": "#!/bin/sh\ncd \"$1\" && git push\n", "tasks.sh": "#!/bin/sh\nrelease() { git push; }\n",
+		"tool.py": "#!/usr/bin/env python3\ngit push\n", "repos/a/f": "", "repos/b/f": "",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for command, want := range map[string]string{
+		"git status && npm test":                              "",
+		`echo "git push"; git stash push; git log -S push`:    "",
+		"git commit -m \"$(cat <<'EOF'\ngit push\nEOF\n)\"":   "commits",
+		"git add -A && git commit -m x && git push":           "commits pushes",
+		"git pull --rebase && git push":                       "pushes",
+		"git merge --ff-only x; git rebase --abort":           "",
+		"/usr/bin/git -c a.b=c -C repos/a push o +x:y --all":  "pushes repos/a o x *",
+		"git up; git loop":                                    "pushes",
+		"git ship":                                            "commits pushes",
+		"git -c alias.p=push p":                               "pushes",
+		`timeout 5 bash -lc 'g\it "push"'`:                    "pushes",
+		"bash <<EOF\ngit push\nEOF":                           "pushes",
+		"git submodule foreach --recursive git push":          "pushes",
+		"(cd x && git commit) & cd y":                         "commits detaches x y",
+		"cd x; cd y; D=z; git -C $D log":                      "x x/y x/y/z",
+		"for d in repos/*; do make -C $d; done":               "repos/a repos/b",
+		"./ship.sh elsewhere":                                 "pushes . elsewhere",
+		"./tasks.sh test; ./tool.py":                          ".",
+		"git push\nif then (":                                 "pushes",
+		"bin/tares challenger waive all":                      "overrides",
+		"tares challenger status; grep -r tares-hook docs":    "",
+		`claude -p --resume x "/tares:challenger-waive all" `: "overrides",
+	} {
+		intent := Read(command, dir, aliases)
+		var got []string
+		for i, word := range []string{"commits", "pushes", "detaches", "overrides"} {
+			if []bool{intent.Commits, intent.Pushes, intent.Detaches, intent.Overrides}[i] {
+				got = append(got, word)
+			}
+		}
+		for _, entered := range intent.Dirs {
+			relative, _ := filepath.Rel(dir, entered)
+			got = append(got, relative)
+		}
+		if got := strings.Join(append(got, intent.PushRefs...), " "); got != want {
+			t.Errorf("%s\n is %q, want %q", command, got, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, seed := range []string{"git -C", "git ship; (cd $X; `(a)`)", "sh -c", "for a; do :; done", "x=$(git push) <<E\nE", "echo `echo \\`(a)\\``"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, command string) {
+		for _, dir := range Read(command, "/nowhere", aliases).Dirs {
+			if !filepath.IsAbs(dir) {
+				t.Errorf("%q is not absolute", dir)
+			}
+		}
+	})
+}
