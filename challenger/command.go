@@ -53,13 +53,14 @@ func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
 			return Reply{Block: pushWithCommit}, nil
 		}
 		dirs := append(intent.Dirs, h.Dir)
-		detaches := (c.Background || intent.Detaches) && intent.Commits
-		if detaches || slices.ContainsFunc(dirs, s.unwatched) || intent.Pushes && s.moved() {
+		commitsLater := (c.Background || intent.Detaches) && intent.Commits
+		if commitsLater || slices.ContainsFunc(dirs, s.unwatched) || intent.Pushes && s.moved() {
 			err := h.change(s, func(s *session) error {
 				for _, dir := range dirs {
 					s.watch(ctx, dir, time.Time{})
 				}
-				s.Detached = s.Detached || detaches
+				s.Detached = s.Detached || commitsLater && intent.Detaches
+				s.Busy = s.Busy || commitsLater && c.Background
 				return s.sweep(ctx, time.Time{})
 			})
 			if err != nil {
@@ -82,13 +83,13 @@ func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
 func (h Hook) beforePush(ctx context.Context, s *session, intent shell.Intent) (Reply, error) {
 	var all []item
 	for _, b := range s.books() {
-		tips := slices.DeleteFunc(slices.Clone(intent.PushRefs), func(ref string) bool { return ref == shell.AllBranches || ref == "HEAD" })
-		if slices.Contains(intent.PushRefs, shell.AllBranches) {
-			branches, err := b.store().Lines(ctx, "rev-parse", "--branches")
+		tips := slices.DeleteFunc(slices.Clone(intent.PushRefs), func(ref string) bool { return ref == shell.AllRefs || ref == "HEAD" })
+		if slices.Contains(intent.PushRefs, shell.AllRefs) {
+			all, err := b.store().Lines(ctx, "rev-parse", "--branches", "--tags")
 			if err != nil {
 				return Reply{}, err
 			}
-			tips = append(tips, branches...)
+			tips = append(tips, all...)
 		}
 		tips, err := b.store().Walk(ctx, tips, nil, "--no-walk=unsorted")
 		if err != nil {

@@ -131,6 +131,13 @@ func TestCommitOutsideAnyCall(t *testing.T) {
 	s.sh("commit b BUG")
 	s.prompt("how is it going?")
 	s.bash("true").blocks(`b:1`)
+	s.bash("git reset -q --hard HEAD~")
+
+	// Once it has ended, a commit between turns is the person's again.
+	s.stop().silent()
+	s.sh("commit c BUG")
+	s.prompt("go on")
+	s.stop().silent()
 }
 
 func TestInterruptedHookIsMadeUpForByTheNext(t *testing.T) {
@@ -138,14 +145,7 @@ func TestInterruptedHookIsMadeUpForByTheNext(t *testing.T) {
 	release := s.hold()
 	s.hook("PreToolUse", bashCall("git commit"))
 	s.sh("commit a BUG")
-	waiting := s.Command(s.dir, "tares-hook")
-	waiting.Stdin = strings.NewReader(s.payload("PostToolUse", bashCall("git commit")))
-	if err := waiting.Start(); err != nil {
-		t.Fatal(err)
-	}
-	s.awaitRuns(1)
-	_ = waiting.Process.Kill()
-	_ = waiting.Wait()
+	s.interrupt(s.payload("PostToolUse", bashCall("git commit")))
 
 	s.prompt("push it")
 	s.bash("git push").blocks("still reviewing")

@@ -14,7 +14,7 @@ func (s *session) failWith(fault rehearsal.Fault) {
 func TestUnreviewedFixClosesNothing(t *testing.T) {
 	s := marked(t)
 	s.bash(withRemote + "; commit a BUG").blocks()
-	s.option("review_timeout", "1")
+	s.option("review_timeout", "0.5")
 	release := s.hold()
 	s.bash("amend a ok").tells("UNREVIEWED", "TIMEOUT", "stay open", "!PASS").shows("unreviewed", "review_timeout", `1\. \[P1\]`)
 	s.awaitNoCodex()
@@ -50,7 +50,8 @@ func TestOutageIsNotWaitedOutTwice(t *testing.T) {
 			s.Codex.Handle(s.Codex.Judge)
 			matches(t, "the review", s.Run(s.dir, "tares", "challenger", "review", "HEAD~").String(), "exit status 1")
 			s.stop().blocks("a:1")
-			s.bash("git reset -q --hard HEAD~2; commit c ok").tells("PASS")
+			s.bash("echo ok > a; git commit -qam Fix").tells(`PASS \(round 2\)`)
+			s.stop().silent()
 		})
 	}
 }

@@ -166,6 +166,19 @@ func (s *session) awaitRuns(n int) {
 	rehearsal.Eventually(s.t, fmt.Sprint(n, " Codex runs"), func() bool { return len(s.Codex.Runs()) == n })
 }
 
+// interrupt kills a hook while it waits for the first Codex run.
+func (s *session) interrupt(stdin string) {
+	s.t.Helper()
+	waiting := s.Command(s.dir, "tares-hook")
+	waiting.Stdin = strings.NewReader(stdin)
+	if err := waiting.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+	s.awaitRuns(1)
+	_ = waiting.Process.Kill()
+	_ = waiting.Wait()
+}
+
 // awaitNoCodex waits until every job and Codex process has ended.
 func (s *session) awaitNoCodex() {
 	s.t.Helper()

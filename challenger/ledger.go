@@ -131,12 +131,14 @@ func statePath(commonDir string, elem ...string) string {
 func (b book) read() (*ledger, error) {
 	var l ledger
 	_, err := load(b.path(), &l)
+	b.adoptVerdicts(&l)
 	return &l, err
 }
 
 func (b book) update(change func(*ledger) error) error {
 	return update(b.path(), func(l *ledger) error {
 		l.Owner = b.owner
+		b.adoptVerdicts(l)
 		return change(l)
 	})
 }

@@ -60,3 +60,12 @@ func TestRejectedPlanIsCancelled(t *testing.T) {
 	next.bash("commit a BUG").silent()
 	s.wantRuns(2)
 }
+
+func TestInterruptedCritiqueComesWithTheNextPrompt(t *testing.T) {
+	s := marked(t)
+	release := s.hold()
+	s.interrupt(s.payload("PostToolUse", fields{"tool_name": "ExitPlanMode", "tool_response": fields{"plan": "A BUG plan"}}))
+	release()
+	s.prompt("go on").tells("The total is wrong")
+	s.wantHistory("plan:FAIL")
+}

@@ -144,3 +144,21 @@ func TestSandboxOption(t *testing.T) {
 	s.sh("test -e written")
 	matches(t, "what Codex's commands saw", s.lastDiff(), "PATH=", "!made-up-secret")
 }
+
+func TestBlockFollowsThePersonsRebase(t *testing.T) {
+	s := unmarked(t)
+	s.sh("git branch feature; commit other ok; git checkout -q feature")
+	s.mark().bash("commit a BUG").blocks()
+	s.sh("git rebase -q main; commit theirs BUG")
+	s.prompt("go on")
+	s.stop().blocks("a:1", "below HEAD", "!theirs")
+	s.wantRuns(1)
+}
+
+func TestRewriteOfHistoryIsRefusedLoudly(t *testing.T) {
+	s := marked(t)
+	s.sh(`c=HEAD; for i in $(seq 201); do c=$(git commit-tree -p $c -m $i HEAD^{tree}); done; git reset -q $c`)
+	s.fire(s.payload("PostToolUse", bashCall("./rewrite"))).tells().shows("more than 200 commits", "unreviewed")
+	s.bash("commit a ok").tells("PASS")
+	s.wantRuns(1)
+}

@@ -22,8 +22,8 @@ type session struct {
 	Untold  bool            `json:"untold,omitempty"` // a ledger may hold a result that it has not heard
 
 	TurnEnds int      `json:"turn_ends,omitempty"`
-	Detached bool     `json:"detached,omitempty"` // it left a command running that may commit
-	Busy     bool     `json:"busy,omitempty"`     // background tasks ran when its turn ended
+	Detached bool     `json:"detached,omitempty"` // this turn left a command that commits running behind Claude Code's back
+	Busy     bool     `json:"busy,omitempty"`     // a background task that may commit is running
 	Offered  []string `json:"offered,omitempty"`  // the findings that the person was just asked to pick from
 }
 

@@ -148,19 +148,7 @@ func (b book) current(ctx context.Context, more ...string) ([]item, error) {
 		return nil, err
 	}
 	r.tips = append(r.tips, more...)
-	items, err := b.items(ctx, l, r)
-	for i, it := range items {
-		// The same patch may have been reviewed since, by hand or in another session.
-		if it.Result != nil && !it.reviewed() {
-			if verdict := b.verdictOf(it.Judged); verdict != nil {
-				waivers, _ := readWaivers(b.commonDir) // items has just read them
-				it.Result, it.Reused = verdict, true
-				items[i] = b.item(it.entry, waivers)
-				items[i].place = it.place
-			}
-		}
-	}
-	return items, err
+	return b.items(ctx, l, r)
 }
 
 // retry starts the reviews of items again.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -105,9 +106,13 @@ const keep = 90 * 24 * time.Hour
 func prune(dir string) {
 	files, _ := os.ReadDir(dir) // what cannot be tidied does no harm
 	for _, file := range files {
-		if info, err := file.Info(); err == nil && filepath.Ext(file.Name()) != ".lock" && time.Since(info.ModTime()) > keep {
-			_ = os.Remove(filepath.Join(dir, file.Name()))
-			_ = os.Remove(filepath.Join(dir, file.Name()+".lock"))
+		path := filepath.Join(dir, file.Name())
+		info, err := os.Stat(strings.TrimSuffix(path, ".lock")) // a lock is in use as long as its file
+		if err != nil {
+			info, err = file.Info()
+		}
+		if err == nil && time.Since(info.ModTime()) > keep {
+			_ = os.Remove(path)
 		}
 	}
 }

@@ -14,8 +14,12 @@ import (
 	"tares/internal/proc"
 )
 
-// maxWatches is how many checkouts, submodules included, one session can watch.
-const maxWatches = 500
+const (
+	maxWatches = 500 // checkouts of one session, submodules included
+	maxBatch   = 200 // commits of one command; more is a rewrite of history, at the person's expense
+)
+
+var errTooMany = errors.New("one command made more than 200 commits, so none of them was reviewed; `tares challenger review --base REF` reviews them as one")
 
 // unwatched reports whether dir is in a checkout that the session should watch and does not.
 func (s *session) unwatched(dir string) bool {
@@ -79,7 +83,7 @@ func (s *session) sweep(ctx context.Context, sure time.Time) error {
 		if errors.Is(err, errDamaged) {
 			return err
 		}
-		if problems = append(problems, err); err == nil {
+		if problems = append(problems, err); ignore(errTooMany, err) == nil {
 			s.Watches[i] = w // after a failure the next hook looks again
 		}
 	}
@@ -110,9 +114,49 @@ func (s *session) take(ctx context.Context, w witness.Watch, seen witness.Sighti
 	if err != nil {
 		return err
 	}
+	if len(commits) > maxBatch {
+		return errTooMany
+	}
 	s.addBook(b.commonDir)
 	s.Untold = true
 	return b.admit(ctx, arrival{commits: commits, dir: w.Dir, branch: seen.Branch, joins: s.rules().enforced(), tell: true})
+}
+
+// passOver skips what the person has committed. Where they only rebased or
+// reworded a commit of the session's, the copy takes its place and its verdict.
+func (s *session) passOver(ctx context.Context) (err error) {
+	for i := range s.Watches {
+		w := &s.Watches[i]
+		if !s.Owner.assigned() && slices.Contains(s.Books, w.CommonDir) && w.Moved() {
+			err = errors.Join(err, book{w.CommonDir, s.Owner}.followCopies(ctx, w, s.rules().enforced()))
+		}
+		w.Skip(ctx)
+	}
+	return err
+}
+
+func (b book) followCopies(ctx context.Context, w *witness.Watch, joins bool) error {
+	seen, err := w.Look(ctx)
+	if err != nil || len(seen.Made) == 0 {
+		return err
+	}
+	l, err := b.read()
+	if err != nil {
+		return err
+	}
+	commits, err := b.store().Commits(ctx, seen.SHAs()...)
+	commits = slices.DeleteFunc(commits, func(c patch.Commit) bool {
+		if l.find(func(e *entry) bool { return e.Author == c.Author }) == nil {
+			return true
+		}
+		diff, diffErr := b.store().Diff(ctx, c.Parent, c.SHA)
+		err = cmp.Or(err, diffErr)
+		return l.find(func(e *entry) bool { return e.Own.Same(diff.ID) && (e.reviewed() || e.Result == nil) }) == nil
+	})
+	if err != nil {
+		return err
+	}
+	return b.admit(ctx, arrival{commits: commits, dir: w.Dir, branch: seen.Branch, joins: joins})
 }
 
 // withoutOthersCopies leaves out the commits that a rebase copied, unchanged, from ones that were not the session's.

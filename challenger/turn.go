@@ -14,30 +14,32 @@ func (h Hook) Start(ctx context.Context, cleared bool) (Reply, error) {
 		return h.takeOver(ctx)
 	}
 	return h.run(ctx, func(s *session) (Reply, error) {
-		items, err := s.current(ctx)
-		reply := Reply{Context: s.briefing()}
-		if back := keepIf(items, s.rules().sendsBack); len(back) > 0 {
-			reply = reply.And(Reply{Context: demand(items, back, s.Owner.assigned()), Notice: s.rules().openList(items)})
-		}
-		return reply, err
+		reminder, err := s.remind(ctx)
+		return Reply{Context: s.briefing()}.And(reminder), err
 	})
 }
 
-// Prompt begins a turn. What was committed since the last one is the person's,
-// unless the session had something running.
+// remind tells a model that may not know what it has to fix.
+func (s *session) remind(ctx context.Context) (Reply, error) {
+	items, err := s.current(ctx)
+	if back := keepIf(items, s.rules().sendsBack); len(back) > 0 {
+		return Reply{Context: demand(items, back, s.Owner.assigned()), Notice: s.rules().openList(items)}, err
+	}
+	return Reply{}, err
+}
+
+// Prompt begins a turn, and passes on what an interrupted hook could not.
 func (h Hook) Prompt(ctx context.Context, prompt string) (Reply, error) {
 	return h.run(ctx, func(s *session) (Reply, error) {
 		offered := s.Offered
-		interrupted := os.Remove(h.callMark()) == nil
-		var sweeping error
+		ranOn := os.Remove(h.callMark()) == nil || s.Detached || s.Busy || strings.HasPrefix(prompt, "<task-notification>")
+		var looking error
 		err := h.change(s, func(s *session) error {
-			if interrupted || s.Detached || strings.HasPrefix(prompt, "<task-notification>") {
-				sweeping = s.sweep(ctx, time.Time{})
-				s.Detached = s.Detached && s.Busy
+			// What was committed since the last turn is the person's, unless the session had something running.
+			if ranOn {
+				looking = s.sweep(ctx, time.Time{})
 			} else {
-				for i := range s.Watches {
-					s.Watches[i].Skip(ctx)
-				}
+				looking = s.passOver(ctx)
 			}
 			s.watch(ctx, h.Dir, time.Time{})
 			for i := range s.Watches {
@@ -45,13 +47,22 @@ func (h Hook) Prompt(ctx context.Context, prompt string) (Reply, error) {
 					s.watch(ctx, submodule, time.Time{})
 				}
 			}
-			s.Offered = nil
+			s.Detached, s.Offered = false, nil
 			return nil
 		})
-		if err = errors.Join(sweeping, err, h.dropCritique()); err != nil || len(offered) == 0 {
+		if err = errors.Join(looking, err, h.dropCritique()); err != nil {
 			return Reply{}, err
 		}
-		return h.pick(ctx, s, offered, prompt)
+		reply, err := h.deliverCritique(ctx, s, critiquePath(h.SessionID))
+		var more Reply
+		switch {
+		case err != nil:
+		case len(offered) > 0:
+			more, err = h.pick(ctx, s, offered, prompt)
+		case s.Untold:
+			more, err = s.remind(ctx)
+		}
+		return reply.And(more), err
 	})
 }
 
@@ -69,7 +80,7 @@ func (h Hook) Stop(ctx context.Context, end TurnEnd) (Reply, error) {
 		var sweeping error
 		err := h.change(s, func(s *session) error {
 			if sweeping = s.sweep(ctx, time.Time{}); !end.Subagent {
-				s.Busy, s.Detached = end.Tasks, s.Detached || end.Subagents
+				s.Busy = s.Busy && end.Tasks || end.Subagents
 			}
 			return nil
 		})
@@ -104,10 +115,10 @@ func (h Hook) End(ctx context.Context, cleared bool) (Reply, error) {
 	return h.run(ctx, func(s *session) (Reply, error) {
 		interrupted := os.Remove(h.callMark()) == nil
 		err := h.change(s, func(s *session) (err error) {
-			if interrupted || s.Detached {
+			if interrupted || s.Detached || s.Busy {
 				err = s.sweep(ctx, time.Time{})
 			}
-			s.Detached = false
+			s.Detached, s.Busy = false, false
 			return err
 		})
 		if cleared {

@@ -36,3 +36,14 @@ func (b book) verdictOf(id patch.ID) *codex.Result {
 	}
 	return nil
 }
+
+// adoptVerdicts gives unreviewed entries the verdict that their patch has had since, by hand or in another session.
+func (b book) adoptVerdicts(l *ledger) {
+	for _, e := range l.Entries {
+		if e.Result != nil && !e.reviewed() {
+			if verdict := b.verdictOf(e.Judged); verdict != nil {
+				e.Result, e.Reused = verdict, true
+			}
+		}
+	}
+}

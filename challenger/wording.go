@@ -137,8 +137,11 @@ func headline(it item) string {
 	line := fmt.Sprintf("Codex: %s %s, round %d", it.Result.Verdict, title(it), it.Round)
 	switch {
 	case !it.reviewed():
-		return fmt.Sprintf("Codex: %s %s is unreviewed: %s. To review it again: `tares challenger review %s`.",
-			it.Result.Verdict, title(it), explain(it), git.Short(it.SHA))
+		again := git.Short(it.SHA)
+		if len(it.Covers) > 0 && it.Base != "" {
+			again += " --base " + git.Short(it.Base)
+		}
+		return fmt.Sprintf("Codex: %s, so %s is unreviewed: %s. To try again: `tares challenger review %s`.", it.Result.Verdict, title(it), explain(it), again)
 	case it.Result.Verdict == event.Fail && !it.blocked():
 		line += ", all waived"
 	case it.Result.Verdict == event.Pass && len(it.others) > 0:
@@ -154,7 +157,7 @@ func explain(it item) string {
 	failure := it.Result.Failure
 	account := strings.TrimSuffix(failure.Cause, ".") + "; " + failure.Fix
 	if time.Now().Before(failure.RetryAt) {
-		account += " (until then, or " + failure.RetryAt.Local().Format("Jan 2 15:04") + ", Codex is not tried)"
+		account += "; Codex is left alone until " + failure.RetryAt.Local().Format("Jan 2 15:04") + " or a new login"
 	}
 	return text.Line(account)
 }

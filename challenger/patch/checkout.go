@@ -2,6 +2,7 @@ package patch
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,10 +37,16 @@ func (s Store) Checkout(ctx context.Context, dir, commit, gitDir string) error {
 			settings += "sparseCheckout = true\n"
 		}
 	}
-	if len(commit) == 64 {
+	if isSHA256(commit) {
 		settings += "[extensions]\nobjectformat = sha256\n"
 	}
 	files["config"] = settings
+	// Only the partial clone itself can fetch the files that it lacks, and a diff has it do so in one go.
+	if promised, _ := fs.Glob(os.DirFS(s.Dir), "objects/pack/*.promisor"); len(promised) > 0 && files["info/sparse-checkout"] == "" {
+		if err := s.Run(ctx, "diff-tree", "-r", "--shortstat", emptyTree(commit), commit); err != nil {
+			return err
+		}
+	}
 	for name, content := range files {
 		path := filepath.Join(dir, ".git", name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

@@ -2,6 +2,7 @@ package patch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -49,12 +50,7 @@ func (d Diff) Paths() []string {
 
 // Diff compares tip with base, or with nothing when base is empty.
 func (s Store) Diff(ctx context.Context, base, tip string) (Diff, error) {
-	if base == "" {
-		var err error
-		if base, err = s.Output(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {
-			return Diff{}, err
-		}
-	}
+	base = cmp.Or(base, emptyTree(tip))
 	out, err := s.Pipe(ctx, nil, "diff-tree", "-r", "-z", "--raw", "--patch", "--unified=3", "--full-index", "--no-abbrev",
 		"--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", base, tip, "--")
 	if err != nil {
@@ -65,6 +61,16 @@ func (s Store) Diff(ctx context.Context, base, tip string) (Diff, error) {
 		diff.ID.Hash = tip // all empty commits look alike, and none speaks for another
 	}
 	return diff, err
+}
+
+func isSHA256(sha string) bool { return len(sha) == 2*sha256.Size }
+
+// emptyTree returns the tree that git knows in every repository with ids like sha.
+func emptyTree(sha string) string {
+	if isSHA256(sha) {
+		return "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"
+	}
+	return "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 }
 
 // parseDiff reads the raw records of `git diff-tree -z --raw --patch`, then its patch.

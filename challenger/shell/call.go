@@ -167,13 +167,13 @@ func (r *reader) push(args []string) {
 	for _, arg := range args {
 		source, _, _ := strings.Cut(strings.TrimPrefix(arg, "+"), ":")
 		switch {
-		case oneOf(arg, "--all --mirror --branches") || strings.Contains(source, "*"):
-			r.PushRefs = append(r.PushRefs, AllBranches)
+		case oneOf(arg, "--all --mirror --branches --tags") || strings.Contains(source, "*"):
+			r.PushRefs = append(r.PushRefs, AllRefs)
 		case source != "" && source[0] != '-' && source[0] != '^' && !strings.Contains(source, "\n"):
 			r.PushRefs = append(r.PushRefs, source)
 		}
 	}
 }
 
-// AllBranches stands in PushRefs for a push of every branch.
-const AllBranches = "*"
+// AllRefs stands in PushRefs for a push of every branch or every tag.
+const AllRefs = "*"

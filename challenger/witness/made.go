@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// MaxCommits is how many new commits one look takes in.
-const MaxCommits = 1000
+// maxCommits is how far back one look goes.
+const maxCommits = 1000
 
 // Commit is a commit that was made in the checkout.
 type Commit struct {
@@ -25,6 +25,15 @@ type Sighting struct {
 	Made     []Commit // parents first
 	Branch   string   // empty on a detached HEAD
 	Previous string   // HEAD at the look before
+}
+
+// SHAs returns the ids of the commits that were made.
+func (s Sighting) SHAs() []string {
+	shas := make([]string, len(s.Made))
+	for i, commit := range s.Made {
+		shas[i] = commit.SHA
+	}
+	return shas
 }
 
 // Look returns the commits made since the last look, and moves the watch on.
@@ -104,7 +113,7 @@ func (w *Watch) newCommits(ctx context.Context, tips []string) (fresh []Commit, 
 	if len(tips) == 0 {
 		return nil, false, nil
 	}
-	lines, err := Repo(w.Dir).Walk(ctx, tips, []string{w.Head}, "--timestamp", "--parents", "--topo-order", "--reverse", "-n", strconv.Itoa(MaxCommits))
+	lines, err := Repo(w.Dir).Walk(ctx, tips, []string{w.Head}, "--timestamp", "--parents", "--topo-order", "--reverse", "-n", strconv.Itoa(maxCommits))
 	for _, line := range lines {
 		f := strings.Fields(line)
 		if len(f) < 2 {
@@ -120,10 +129,7 @@ func (w *Watch) newCommits(ctx context.Context, tips []string) (fresh []Commit, 
 
 func (w *Watch) madeHere(ctx context.Context, fresh []Commit, onTop bool, elsewhere []string) ([]Commit, error) {
 	repo := Repo(w.Dir)
-	shas := make([]string, len(fresh))
-	for i, commit := range fresh {
-		shas[i] = commit.SHA
-	}
+	shas := Sighting{Made: fresh}.SHAs()
 	fetched, hasFetched := w.fetched()
 	local, err := repo.Walk(ctx, shas, slices.Concat(elsewhere, fetched, []string{w.Head}), "--not", "--remotes", "--not")
 	if err != nil {
@@ -135,7 +141,7 @@ func (w *Watch) madeHere(ctx context.Context, fresh []Commit, onTop bool, elsewh
 	}
 
 	// An unborn HEAD has no reflog, and git fails on it.
-	reflog, _ := repo.Lines(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "-n", strconv.Itoa(2*MaxCommits), "HEAD", "--")
+	reflog, _ := repo.Lines(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "-n", strconv.Itoa(2*maxCommits), "HEAD", "--")
 	actions := map[string]string{}
 	for _, line := range reflog {
 		if sha, action, _ := strings.Cut(line, " "); creates(action) {
