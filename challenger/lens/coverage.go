@@ -10,22 +10,18 @@ import (
 	"tares/internal/text"
 )
 
-// Coverage applies when code changes without its tests, or tests are removed or skipped.
-func Coverage(files []patch.File) (facts []string) {
-	moved := moves(files)
-	destinations, tested := map[string]bool{}, map[string]bool{}
-	for _, to := range moved {
-		destinations[to] = true
-	}
+// RemovedTests lists the test files that a diff deletes, and the tests that it removes or skips.
+func RemovedTests(files []patch.File) []string { return limit(lostTests(withoutMoves(files))) }
+
+func lostTests(files []patch.File) (facts []string) {
 	for _, file := range files {
-		if !isTest(file) || moved[file.Path] != "" || destinations[file.Path] {
+		if !isTest(file) {
 			continue
 		}
 		if file.Status == 'D' {
 			facts = append(facts, "the test file "+file.Path+" is removed")
 			continue
 		}
-		tested[subjectOf(file.Path)] = true
 		if lost := count(file.Removed, declaresTest) - count(file.Added, declaresTest); lost > 0 {
 			facts = append(facts, fmt.Sprintf("%s: %s removed", file.Path, text.Count(lost, "test")))
 		}
@@ -35,8 +31,29 @@ func Coverage(files []patch.File) (facts []string) {
 			}
 		}
 	}
+	return facts
+}
+
+// withoutMoves leaves out both ends of each file that moved unchanged.
+func withoutMoves(files []patch.File) []patch.File {
+	ends := map[string]bool{}
+	for from, to := range moves(files) {
+		ends[from], ends[to] = true, true
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(file patch.File) bool { return ends[file.Path] })
+}
+
+// Coverage applies when code changes without its tests, or tests are removed or skipped.
+func Coverage(files []patch.File) []string {
+	files = withoutMoves(files)
+	facts, tested := lostTests(files), map[string]bool{}
 	for _, file := range files {
-		if isProduct(file) && count(file.Added, isCode) > 0 && !destinations[file.Path] && !tested[subjectOf(file.Path)] {
+		if isTest(file) && file.Status != 'D' {
+			tested[subjectOf(file.Path)] = true
+		}
+	}
+	for _, file := range files {
+		if isProduct(file) && count(file.Added, isCode) > 0 && !tested[subjectOf(file.Path)] {
 			if len(tested) == 0 {
 				facts = append(facts, file.Path+" changed, and no test did")
 			} else {
