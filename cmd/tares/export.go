@@ -48,7 +48,7 @@ func runExport(ctx context.Context, ui *terminal, path string) error {
 	progress := &transferProgress{ui: ui, verb: "Exported"}
 	_, err = io.Copy(to, io.TeeReader(export, progress))
 	if progress.clear(); err != nil {
-		return fmt.Errorf("the export broke off (%w); run it again", err)
+		return fmt.Errorf("the export broke off (%w); see the server's log, and run it again", err)
 	}
 	ui.notef("Exported %s.", humanize.Bytes(progress.total))
 	return finish()

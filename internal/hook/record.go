@@ -40,6 +40,11 @@ func record(ctx context.Context, in *Input) (reply challenger.Reply) {
 	}
 	note.Transcript, note.Marked = in.TranscriptPath, challenger.Marked(in.SessionID) // a worktree moves the transcript
 	note.Private = !note.Marked && !config.StreamsEverySession()
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // for git
+	defer cancel()
+	if note.Marked && !isStation && note.Repo.Name == "" {
+		note.Repo = spool.Glance(ctx, note.Dir)
+	}
 	switch in.Event {
 	case "SessionStart":
 		note.Handed, note.Offered = nil, 0 // compaction may have dropped them
@@ -71,8 +76,6 @@ func handMemory(ctx context.Context, s spool.Spool, note *spool.Session) string 
 		return ""
 	}
 	note.Offered = version
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
 	var given templates.MemoryInput
 	size := 0
 	for _, memory := range spool.About(ctx, note.Dir, s.Memory()) {

@@ -25,26 +25,32 @@ type rule struct {
 // secretName matches the name of a setting that holds a secret.
 const secretName = `(?:passw(?:or)?d|secret|token|api[_-]?key|(?:access|private|secret|account)[_-]?key)`
 
+// edge comes before a token: a word's start, also after an escaped line break or a colour code.
+const edge = `(?:\b|\\[nrt]|\[[\d;]*m)`
+
+// quote may be escaped, as it is in JSON inside JSON.
+const quote = `(?:\\?["'])`
+
 var nameHints = []string{"passw", "secret", "token", "key"}
 
 var rules = []rule{
-	{[]string{"sk-"}, `\b(sk-[\w-]{20,})`}, // Anthropic, OpenAI
-	{[]string{"k_live_", "k_test_", "whsec_"}, `\b((?:[sr]k_(?:live|test)|whsec)_\w{16,})`},
-	{[]string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, `\b((?:gh[pousr]|github_pat)_\w{20,})`},
-	{[]string{"glpat-", "xox", "pypi-"}, `\b((?:glpat|xox[abeoprs]|pypi-AgE)-?[\w-]{16,})`},
-	{[]string{"npm_", "hf_", "tares_"}, `\b((?:npm|hf|tares)_[A-Za-z0-9]{26,})`},
-	{[]string{"akia", "asia"}, `\b(A[KS]IA[A-Z0-9]{16})\b`},
-	{[]string{"aiza"}, `\b(AIza[\w-]{35})`},
-	{[]string{"sg."}, `\b(SG\.[\w-]{20,}\.[\w-]{20,})`},
-	{[]string{"eyj"}, `\b(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})`},
+	{[]string{"sk-"}, edge + `(sk-[\w-]{20,})`}, // Anthropic, OpenAI
+	{[]string{"k_live_", "k_test_", "whsec_"}, edge + `((?:[sr]k_(?:live|test)|whsec)_\w{16,})`},
+	{[]string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, edge + `((?:gh[pousr]|github_pat)_\w{20,})`},
+	{[]string{"glpat-", "xox", "pypi-"}, edge + `((?:glpat|xox[abeoprs]|pypi-AgE)-?[\w-]{16,})`},
+	{[]string{"npm_", "hf_", "tares_"}, edge + `((?:npm|hf|tares)_[A-Za-z0-9]{26,})`},
+	{[]string{"akia", "asia"}, edge + `(A[KS]IA[A-Z0-9]{16})\b`},
+	{[]string{"aiza"}, edge + `(AIza[\w-]{35})`},
+	{[]string{"sg."}, edge + `(SG\.[\w-]{20,}\.[\w-]{20,})`},
+	{[]string{"eyj"}, edge + `(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})`},
 	{[]string{"hooks.slack.com"}, `hooks\.slack\.com/services/([\w/]{20,})`},
 	{[]string{"://"}, `://[^\s:/@]*:([^\s/@$<{]+)@`},
 	{[]string{"bearer ", "basic "}, `(?i)(?:\bbearer|authorization\W+basic) +([\w.~+/=-]{16,})`},
 	// NAME=value, as in an environment file.
-	{nameHints, `(?:PASSW(?:OR)?D|SECRET|TOKEN|_KEY|APIKEY|_authToken)=["']?([^\s"'$<{(][^\s"']{5,})`},
+	{nameHints, `(?:PASSW(?:OR)?D|SECRET|TOKEN|_KEY|APIKEY|_authToken)=` + quote + `?([^\s"'$<{(\\][^\s"']{5,})`},
 	// name = "value" and name: value. Asking for a digit spares most code, such as token = nextToken.
-	{nameHints, `(?i)` + secretName + `["']?\s*[:=]\s*["']([^\s"'$<{]{4,}\d[^\s"']*|[^\s"'$<{]*\d[^\s"']{7,})["']`},
-	{nameHints, `(?im)` + secretName + `\s*[:=]\s*([\w+/=-]{6,}\d[\w+/=-]*|[\w+/=-]*\d[\w+/=-]{7,})(?:[\s&]|$)`},
+	{nameHints, `(?i)` + secretName + quote + `?\s*[:=]\s*` + quote + `([^\s"'$<{]{4,}\d[^\s"']*|[^\s"'$<{]*\d[^\s"']{7,})["']`},
+	{nameHints, `(?im)` + secretName + `\s*[:=]\s*([\w+/=-]{6,}\d[\w+/=-]*|[\w+/=-]*\d[\w+/=-]{7,})(?:[\s&]|\\n|$)`},
 }
 
 var patterns = sync.OnceValue(func() (compiled []*regexp.Regexp) {
@@ -88,10 +94,15 @@ func find(text string) (found []span) {
 	lower := lowerASCII(text)
 	for i, r := range rules {
 		for _, hint := range r.hints {
+			isName := slices.Contains(nameHints, hint)
 			for at := 0; ; {
 				next := bytes.Index(lower[at:], []byte(hint))
 				if next < 0 {
 					break
+				}
+				if isName && !assigned(lower[at+next+len(hint):]) {
+					at += next + len(hint)
+					continue
 				}
 				start, end := max(at+next-lead, 0), len(text)
 				if n := strings.IndexByte(text[at+next:], '\n'); n >= 0 {
@@ -105,6 +116,12 @@ func find(text string) (found []span) {
 		}
 	}
 	return found
+}
+
+// assigned reports whether the name that ends at the start of rest is given a value. In code, most are not.
+func assigned(rest []byte) bool {
+	rest = bytes.TrimLeft(rest, "ord\\\"' \t") // the end of "password" too
+	return len(rest) > 0 && (rest[0] == ':' || rest[0] == '=')
 }
 
 // lowerASCII keeps every offset, which strings.ToLower does not.

@@ -86,7 +86,9 @@ func (in intake) store(ctx context.Context, lines io.Reader, limit int, parse fu
 		if err != nil {
 			return receipt, api.Errorf(http.StatusBadRequest, "the lines break off after line %d: %v", number, err)
 		}
-		number++
+		if number++; len(line.Text) == 0 && !line.TooLong {
+			continue
+		}
 		events, err := parse(line)
 		if err != nil {
 			receipt.Refuse(fmt.Sprintf("line %d: %v", number, err))

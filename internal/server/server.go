@@ -55,7 +55,11 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	record, err := store.Open(ctx, cmp.Or(opts.Database, config.Path("server", "record.db")))
+	database := cmp.Or(opts.Database, config.Path("server", "record.db"))
+	record, err := store.Open(ctx, database)
+	if err != nil && !strings.Contains(database, "://") { // a URL may hold a password
+		return fmt.Errorf("%s: %w", database, err)
+	}
 	if err != nil {
 		return err
 	}
@@ -151,7 +155,7 @@ func ensureLocalKeys(ctx context.Context, record *store.Store) error {
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("make the local %s key: %w", role, err)
+			return fmt.Errorf("make the local %s key: %w", role, store.Diagnose(err))
 		}
 	}
 	return nil

@@ -27,7 +27,7 @@ type cursor struct {
 	Format    int              `json:"format"`
 	Announced time.Time        `json:"announced"` // the start that the server knows of
 	Repo      event.Repo       `json:"repo"`
-	Files     map[string]place `json:"files"` // by name, since a transcript may move
+	Files     map[string]place `json:"files"` // by fileKey
 }
 
 type place struct {
@@ -47,10 +47,17 @@ func (s *shipper) cursor(note spool.Session) *cursor {
 	return s.cursors[note.ID]
 }
 
-// unread returns the session's transcripts, its subagents' included, that have changed.
-func (c *cursor) unread(note spool.Session) (paths []string) {
+// fileKey names a transcript whatever folder its session has moved to.
+func fileKey(note spool.Session, path string) string {
+	return strings.TrimPrefix(path, filepath.Dir(note.Transcript)+"/")
+}
+
+// unread returns the session's transcripts, its subagents' included, that have
+// changed or, once it is over, that end in half a line.
+func (c *cursor) unread(note spool.Session, over bool) (paths []string) {
 	visit := func(path string) {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() != c.Files[filepath.Base(path)].Size {
+		at := c.Files[fileKey(note, path)]
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && (info.Size() != at.Size || over && at.Offset < at.Size) {
 			paths = append(paths, path)
 		}
 	}
@@ -65,22 +72,22 @@ func (c *cursor) unread(note spool.Session) (paths []string) {
 	return paths
 }
 
-func (s *shipper) shipSession(ctx context.Context, note spool.Session) error {
+func (s *shipper) shipSession(ctx context.Context, note spool.Session, over bool) error {
 	if note.Private {
 		return nil
 	}
 	c := s.cursor(note)
-	unread := c.unread(note)
+	unread := c.unread(note, over)
 	// A session in which nothing has been said stays out of the record.
 	if !c.Announced.Equal(note.Started) && (len(unread) > 0 || note.Marked) {
-		c.Repo = spool.Identify(ctx, note.Dir)
+		c.Repo = note.Repository(ctx, note.Repo)
 		if err := s.link.send(ctx, lifeEvent(event.SessionStarted, note.Started, note, c.Repo)); err != nil {
 			return err
 		}
 		c.Announced = note.Started
 	}
 	for _, path := range unread {
-		if err := s.shipTranscript(ctx, note, c, path); err != nil {
+		if err := s.shipTranscript(ctx, note, c, path, over); err != nil {
 			return err
 		}
 	}
@@ -94,14 +101,14 @@ type parcel struct {
 }
 
 // shipTranscript reads the next batch while the server stores the one before.
-func (s *shipper) shipTranscript(ctx context.Context, note spool.Session, c *cursor, path string) error {
-	name, parcels := filepath.Base(path), make(chan parcel)
+func (s *shipper) shipTranscript(ctx context.Context, note spool.Session, c *cursor, path string, over bool) error {
+	name, parcels := fileKey(note, path), make(chan parcel)
 	from := c.Files[name]
 	from.Parser.Session, from.Parser.Repo = note.ID, c.Repo.Name
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(parcels)
-		err := readTranscript(path, from, func(events []event.Event, reached place) error {
+		err := readTranscript(path, from, over, func(events []event.Event, reached place) error {
 			p := parcel{place: reached}
 			if len(events) > 0 {
 				packed, err := api.Pack(events)
@@ -138,7 +145,7 @@ func (s *shipper) shipTranscript(ctx context.Context, note spool.Session, c *cur
 	return group.Wait()
 }
 
-func readTranscript(path string, at place, deliver func([]event.Event, place) error) error {
+func readTranscript(path string, at place, over bool, deliver func([]event.Event, place) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -156,7 +163,7 @@ func readTranscript(path string, at place, deliver func([]event.Event, place) er
 		if err != nil {
 			return err
 		}
-		if line.Unended {
+		if line.Unended && !over {
 			break // Claude Code is still writing it
 		}
 		events, err := at.Parser.Parse(line)
@@ -189,9 +196,7 @@ func isOver(note spool.Session) bool {
 func (s *shipper) endSession(ctx context.Context, note spool.Session) error {
 	if c := s.cursor(note); !c.Announced.IsZero() {
 		// The session may have made the repository's first commit, or given it a remote.
-		if _, err := os.Stat(note.Dir); err == nil {
-			c.Repo = spool.Identify(ctx, note.Dir)
-		}
+		c.Repo = note.Repository(ctx, c.Repo)
 		at := cmp.Or(note.Ended, note.Started)
 		for _, file := range c.Files {
 			if file.Parser.Last.After(at) {

@@ -76,7 +76,7 @@ func (s *shipper) untilIdle(ctx context.Context) error {
 			active, wait = time.Now(), min(2*wait, longestWait)
 		}
 		if s.link.sent > sent {
-			active = time.Now()
+			active, working, wait = time.Now(), time.Now(), pollEvery // even if the pass failed later
 		}
 		if time.Since(active) > linger {
 			return nil
@@ -103,10 +103,11 @@ func (s *shipper) pass(ctx context.Context) error {
 	}
 	var over []spool.Session
 	for _, note := range s.spool.Sessions() {
-		if isOver(note) { // asked first, so that its last lines are read below
+		ended := isOver(note) // asked first, so that its last lines are read below
+		if ended {
 			over = append(over, note)
 		}
-		if err := s.shipSession(ctx, note); err != nil {
+		if err := s.shipSession(ctx, note, ended); err != nil {
 			return err
 		}
 	}
@@ -124,7 +125,7 @@ func (s *shipper) pass(ctx context.Context) error {
 // behind reports whether anything waits.
 func (s *shipper) behind() bool {
 	for _, note := range s.spool.Sessions() {
-		if !note.Ended.IsZero() || !note.Private && len(s.cursor(note).unread(note)) > 0 {
+		if !note.Ended.IsZero() || !note.Private && len(s.cursor(note).unread(note, false)) > 0 {
 			return true
 		}
 	}

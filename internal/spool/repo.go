@@ -3,6 +3,7 @@ package spool
 import (
 	"context"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +14,17 @@ import (
 
 // Identify names the repository around dir. A folder outside any counts as one of its own.
 func Identify(ctx context.Context, dir string) event.Repo { return identify(ctx, dir, true) }
+
+// Glance is Identify for a hook: it does not walk the history of a repository that has a remote.
+func Glance(ctx context.Context, dir string) event.Repo { return identify(ctx, dir, false) }
+
+// Repository identifies where a session works, or returns what was known before its folder moved or went.
+func (note Session) Repository(ctx context.Context, known event.Repo) event.Repo {
+	if _, err := os.Stat(note.Dir); err != nil && known != (event.Repo{}) {
+		return known
+	}
+	return Identify(ctx, note.Dir)
+}
 
 func identify(ctx context.Context, dir string, needRoot bool) event.Repo {
 	checkout, err := git.Open(ctx, dir)

@@ -12,26 +12,28 @@ import (
 	"time"
 
 	"tares/internal/config"
+	"tares/internal/event"
 	"tares/internal/proc"
 )
 
 // Session is a hook's note that a session has a transcript to ship. Only
 // hooks write it, and the shipper removes it when all has arrived.
 type Session struct {
-	Format     int       `json:"format"`
-	ID         string    `json:"id"`
-	Transcript string    `json:"transcript"`
-	Dir        string    `json:"dir"` // in the person's repository
-	Claude     proc.ID   `json:"claude"`
-	Station    string    `json:"station,omitempty"`
-	Crew       string    `json:"crew,omitempty"`
-	Marked     bool      `json:"marked,omitempty"`
-	Private    bool      `json:"private,omitempty"` // stream_sessions keeps it out of the record
-	Started    time.Time `json:"started"`
-	Ended      time.Time `json:"ended,omitzero"`
-	Reason     string    `json:"reason,omitempty"`
-	Handed     []string  `json:"handed,omitempty"`  // the memories that Claude has been given
-	Offered    int64     `json:"offered,omitempty"` // the MemoryVersion that those were chosen from
+	Format     int        `json:"format"`
+	ID         string     `json:"id"`
+	Transcript string     `json:"transcript"`
+	Dir        string     `json:"dir"`           // in the person's repository
+	Repo       event.Repo `json:"repo,omitzero"` // of a marked session, in case Dir is gone before it is shipped
+	Claude     proc.ID    `json:"claude"`
+	Station    string     `json:"station,omitempty"`
+	Crew       string     `json:"crew,omitempty"`
+	Marked     bool       `json:"marked,omitempty"`
+	Private    bool       `json:"private,omitempty"` // stream_sessions keeps it out of the record
+	Started    time.Time  `json:"started"`
+	Ended      time.Time  `json:"ended,omitzero"`
+	Reason     string     `json:"reason,omitempty"`
+	Handed     []string   `json:"handed,omitempty"`  // the memories that Claude has been given
+	Offered    int64      `json:"offered,omitempty"` // the MemoryVersion that those were chosen from
 }
 
 const noteSuffix = ".json"

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -79,12 +80,13 @@ func (p *Parser) Parse(raw jsonl.Line) ([]event.Event, error) {
 	return events, nil
 }
 
-// advance never lets time run backwards within a transcript, so that it reads in the order it was written.
+// advance never lets time run backwards within a transcript, so that it reads in
+// the order it was written. A stamp from a clock that was far out is passed over.
 func (p *Parser) advance(session string, stamp time.Time) {
 	if p.session != "" && p.session != session {
 		p.Last = time.Time{}
 	}
-	if p.session = session; stamp.After(p.Last) {
+	if p.session = session; stamp.After(p.Last) && stamp.Unix() > 0 && time.Until(stamp) < 24*time.Hour {
 		p.Last = stamp.UTC()
 	}
 	if p.Last.IsZero() {
@@ -176,7 +178,7 @@ func (p *Parser) entries(l line) []entry {
 		return append(blocks(event.AssistantMessage, l.message.Get("content")), p.usage(l.message)...)
 	case l.kind == "attachment":
 		return attachment(l.attachment)
-	case l.kind == "cost-state" && l.cost.Num > 0:
+	case l.kind == "cost-state" && l.cost.Num > 0 && !math.IsInf(l.cost.Num, 0):
 		return []entry{{kind: event.SessionCost, Entry: event.Entry{CostUSD: l.cost.Num}}}
 	}
 	return nil

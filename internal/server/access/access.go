@@ -104,6 +104,9 @@ func Explain(err error) *api.Error {
 	if !errors.Is(err, context.Canceled) {
 		slog.Error("a request failed", "cause", err)
 	}
+	if known, ok := errors.AsType[*api.Error](store.Diagnose(err)); ok {
+		return known
+	}
 	return &api.Error{Status: http.StatusInternalServerError, Message: "the server failed; its log says why"}
 }
 

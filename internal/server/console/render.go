@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -37,6 +38,7 @@ type view struct {
 	Still   bool // it does not follow the record
 	Data    any
 	Key     api.Key
+	Path    string
 	Query   url.Values
 }
 
@@ -57,7 +59,7 @@ func (v view) With(name, value string) string {
 // pages are parsed on first use, so that no other command pays for them.
 var pages = sync.OnceValue(func() map[string]*template.Template {
 	shared := template.Must(template.New("").Funcs(template.FuncMap{
-		"asset": asset, "markdown": markdown, "ago": humanize.Time, "stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"asset": asset, "markdown": markdown, "ago": ago, "ticks": ticks, "stamp": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"short": git.Short, "count": text.Count, "dollars": api.Dollars, "tokens": api.TokenCount, "join": strings.Join, "plain": text.Plain,
 		"millis":  func(ms int64) string { return api.Duration(time.Duration(ms) * time.Millisecond) },
 		"segment": url.PathEscape, "sentence": sentence, "indent": indentJSON,
@@ -71,7 +73,7 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 })
 
 func render(w http.ResponseWriter, r *http.Request, status int, v view) {
-	v.Key, v.Query = asker(r), r.URL.Query()
+	v.Key, v.Path, v.Query = asker(r), r.URL.Path, r.URL.Query()
 	execute(w, status, v.Page, "layout", v)
 }
 
@@ -116,6 +118,21 @@ func markdown(source string) template.HTML {
 		return template.HTML(`<p class="verbatim">` + template.HTMLEscapeString(source) + "</p>")
 	}
 	return template.HTML(out.String())
+}
+
+// ticks shows what a line has between backticks as code, and the rest as it is.
+func ticks(line string) template.HTML {
+	return template.HTML(ticked.ReplaceAllString(template.HTMLEscapeString(text.Plain(line)), "<code>$1</code>"))
+}
+
+var ticked = regexp.MustCompile("`([^`\n]+)`")
+
+// ago counts no seconds, which would be stale at once, and allows for a sender's clock that runs ahead.
+func ago(at time.Time) string {
+	if time.Since(at) < time.Minute {
+		return "just now"
+	}
+	return humanize.Time(at)
 }
 
 func indentJSON(data json.RawMessage) string {

@@ -50,19 +50,23 @@ func (in *ingestion) admitCrews(ctx context.Context, rows []*eventRow) (admitted
 		case owners[id] != r.Sender:
 			r.refusal = fmt.Sprintf("crew %s belongs to %s", id, owners[id])
 		case r.Type == event.CrewBoard:
-			boards[id], r.seq = r, -1
+			boards[id] = r
 		default:
 			admitted = append(admitted, r)
 		}
 	}
 	for id, r := range boards {
 		crew := Crew{ID: id, Owner: r.Sender, Updated: r.Time, Board: event.DataAs[event.Board](r.Event.Event)}
-		query := `UPDATE crews SET at = $2, doc = $3 WHERE id = $1`
+		query := `UPDATE crews SET at = $2, doc = $3 WHERE id = $1 AND doc <> $3`
 		if in.imported {
 			query += ` AND at < $2`
 		}
-		if err := exec(ctx, in.tx, query, id, r.Time.UnixMicro(), doc(crew)); err != nil {
+		replaced, err := affect(ctx, in.tx, query, id, r.Time.UnixMicro(), doc(crew))
+		if err != nil {
 			return nil, err
+		}
+		if replaced {
+			r.seq = -1 // news, though it has no row
 		}
 	}
 	return admitted, nil
@@ -124,7 +128,7 @@ func (s *Store) LatestTickets(ctx context.Context, crew string) ([]event.Ticket,
 func (s *Store) TicketReviews(ctx context.Context, crew, id string) ([]api.Event, error) {
 	events, err := collect(ctx, s.read, scanEvent, selectEvents+`WHERE seq IN (
 		SELECT t.seq FROM event_tags t JOIN event_tags o ON o.tag = $1 AND o.type = t.type AND o.at = t.at AND o.seq = t.seq
-		WHERE t.tag = $2 AND t.type IN ($3, $4)) ORDER BY at, seq LIMIT 500`,
+		WHERE t.tag = $2 AND t.type IN ($3, $4)) ORDER BY seq LIMIT 500`,
 		labelTag(event.LabelCrew, crew), labelTag(event.LabelTicket, id), event.ChallengeCommit, event.ChallengeWaived)
 	return column(events, func(r eventRow) api.Event { return r.Event }), err
 }

@@ -81,15 +81,13 @@ func foldLife(s *api.Session, e event.Event) {
 		s.Repository, s.Repo = life.Repo, life.Repo.Name
 	}
 	s.Station, s.Project, s.Marked = cmp.Or(life.Station, s.Station), cmp.Or(life.Crew, s.Project), s.Marked || life.Marked
-	switch {
-	case e.Time.Before(s.Ended):
-	case e.Type == event.SessionEnded:
+	s.Ended = time.Time{} // a start after an end resumes it
+	if e.Type == event.SessionEnded {
 		s.Ended = e.Time
-	default:
-		s.Ended = time.Time{} // resumed
 	}
 }
 
+// foldReview goes by the order of arrival, which is the outbox's, since a clock can go back.
 func foldReview(s *api.Session, e event.Event, count func(Tally, int64)) {
 	challenge := event.DataAs[event.Challenge](e)
 	review := api.ReviewOf(e, challenge)
@@ -98,13 +96,11 @@ func foldReview(s *api.Session, e event.Event, count func(Tally, int64)) {
 	s.Codex.Tokens += challenge.Tokens.Total()
 	count(CodexTokens, challenge.Tokens.Total())
 	if e.Type == event.ChallengePlan {
-		if s.Codex.Critiques++; s.Plan == nil || !e.Time.Before(s.Plan.Time) {
-			s.Plan = &review
-		}
+		s.Codex.Critiques++
+		s.Plan = &review
 		return
 	}
 	s.Reviews = append(s.Reviews, review)
-	slices.SortStableFunc(s.Reviews, func(a, b api.Review) int { return a.Time.Compare(b.Time) })
 	s.Reviews = s.Reviews[max(0, len(s.Reviews)-keptReviews):]
 	switch review.Verdict {
 	case event.Pass:

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -54,11 +55,9 @@ func (r *eventRow) tags(to []eventTag) []eventTag {
 
 func check(e event.Event) error {
 	switch {
-	case e.Format > event.Format:
-		return fmt.Errorf("its format, %d, is newer than this server's", e.Format)
 	case e.ID == "" || e.Type == "" || e.Source == "":
 		return errors.New("it needs an id, a type and a source")
-	case e.Time.Year() < 1970 || e.Time.Year() > 9000:
+	case e.Time.Unix() < 0 || e.Time.Year() > 9000:
 		return errors.New("it needs a time since 1970")
 	case len(e.Labels) > maxLabels:
 		return fmt.Errorf("it has more than %d labels", maxLabels)
@@ -84,6 +83,9 @@ func (s *Store) ingest(ctx context.Context, events []api.Event, receipt *api.Rec
 	var labels map[string]string
 	encoded := "{}"
 	for _, e := range events {
+		if e.Format > event.Format { // failing the batch leaves it with its sender
+			return api.Errorf(http.StatusConflict, "a newer Tares wrote these events; install that version on the server, and they will arrive")
+		}
 		if err := check(e.Event); err != nil {
 			receipt.Refuse(fmt.Sprintf("event %q: %v", text.Head(e.ID, 60), err))
 			continue

@@ -63,13 +63,20 @@ func sessionWords(s api.Session) []string {
 	return words(strings.Join(parts, " "))
 }
 
+// shortWord is the length up to which a beginning has a tag of its own, since too many words would complete it.
+const shortWord = 2
+
+func startTag(word string, length int) string {
+	return labelTag("start", word[:min(length, len(word))])
+}
+
 func sessionTags(s api.Session, words []string) []string {
 	tags := []string{everySession, repoTag(s.Repository), RepoScope(s.Repo), ProjectScope(s.Project)}
 	for _, review := range s.Reviews {
 		tags = append(tags, labelTag("outcome", string(review.Outcome())))
 	}
 	for _, word := range words {
-		tags = append(tags, labelTag("word", word))
+		tags = append(tags, labelTag("word", word), startTag(word, 1), startTag(word, shortWord))
 	}
 	slices.Sort(tags)
 	return slices.Compact(tags)
@@ -134,9 +141,11 @@ func (s *Store) Sessions(ctx context.Context, q api.SessionQuery) (page api.Page
 	searched := words(text.Head(q.Search, 200))
 	if len(searched) > 0 {
 		longest := slices.MaxFunc(searched, func(a, b string) int { return len(a) - len(b) })
-		completions, err := distinct(ctx, s.read, "session_tags", "tag", labelTag("word", longest))
-		if err != nil {
-			return page, err
+		completions := []string{startTag(longest, shortWord)}
+		if len(longest) > shortWord {
+			if completions, err = distinct(ctx, s.read, "session_tags", "tag", labelTag("word", longest)); err != nil {
+				return page, err
+			}
 		}
 		groups = append(groups, completions)
 	}

@@ -54,7 +54,7 @@ func Open(ctx context.Context, address string) (s *Store, err error) {
 		return nil, err
 	}
 	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, errors.Join(Diagnose(err), s.Close())
 	}
 	return s, nil
 }

@@ -1,0 +1,70 @@
+package secret
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+// filler makes the samples at run time, so that no scanner takes this file for a leak.
+var filler = strings.Repeat("aB3", 13)
+
+var tokens = []string{
+	"sk-ant-api03-" + filler, "sk-proj-" + filler, "sk_live_" + filler, "whsec_" + filler, "ghp_" + filler, "github_pat_" + filler,
+	"glpat-" + filler, "xoxb-" + filler, "npm_" + filler, "hf_" + filler, "tares_" + strings.ToUpper(filler[:26]),
+	"AKIA" + strings.ToUpper(filler[:16]), "AIza" + filler[:35], "eyJ" + filler + ".eyJ" + filler + "." + filler,
+}
+
+func TestTokensAreMaskedWhereverTheyStand(t *testing.T) {
+	for _, token := range tokens {
+		for _, around := range []string{"%", "key=%&next", `{"a":"one\n%\ntwo"}`, "\x1b[1;32m%\x1b[0m", "line\r\n+%\r\n", "日本語%。"} {
+			if got, want := Mask(strings.Replace(around, "%", token, 1)), strings.Replace(around, "%", Masked, 1); got != want {
+				t.Errorf("%s: got %q, want %q", token, got, want)
+			}
+		}
+	}
+}
+
+func TestNamedSecretsAreMasked(t *testing.T) {
+	const value = "s3cr3tValue9"
+	for _, around := range []string{
+		"DB_PASSWORD=%", "export API_TOKEN='%'", "//registry.example.com/:_authToken=%", `"password": "%",`, `{\"apiKey\": \"%\"}`,
+		"aws_secret_access_key = %\r\n", "  passwd: %\n", "postgres://app:%@db/app", "Authorization: Bearer %longer",
+		"-----BEGIN OPENSSH PRIVATE KEY-----\n%\n-----END OPENSSH PRIVATE KEY-----", "-----BEGIN RSA PRIVATE KEY-----\n%",
+	} {
+		if got := Mask(strings.Replace(around, "%", value, 1)); strings.Contains(got, value) || !strings.Contains(got, Masked) {
+			t.Errorf("%q became %q", around, got)
+		}
+	}
+}
+
+func TestCodeIsLeftAlone(t *testing.T) {
+	for _, code := range []string{
+		"token = nextToken()", "password: string;", "GITHUB_TOKEN=$TOKEN", "API_KEY=<your key>", "https://example.com:8080/a@b",
+		"const task-runner-with-a-long-descriptive-name", "commit 04b02c8f04b02c8f04b02c8f04b02c8f04b02c8f", `secret: "${{ secrets.KEY_1 }}"`,
+	} {
+		if got := Mask(code); got != code {
+			t.Errorf("%q became %q", code, got)
+		}
+	}
+}
+
+func FuzzMask(f *testing.F) {
+	for _, seed := range append([]string{"", "PASSWORD=", "é://:é@", "-----BEGIN PRIVATE KEY-----", "token\\\": \\\"12345678\\\"", "\xffKEY"}, tokens...) {
+		f.Add(seed, seed)
+	}
+	f.Fuzz(func(t *testing.T, before, after string) {
+		token := "ghp_" + filler
+		text := before + " " + token + " " + after
+		masked := Mask(text)
+		if strings.Count(masked, token) >= strings.Count(text, token) || utf8.ValidString(text) && !utf8.ValidString(masked) {
+			t.Fatalf("%q became %q", text, masked)
+		}
+		encoded, _ := json.Marshal(map[string][]any{"list": {text, json.Number("9007199254740993")}})
+		got, err := MaskJSON(encoded)
+		if err != nil || strings.Count(string(got), token) >= strings.Count(text, token) || !strings.Contains(string(got), ",9007199254740993]") {
+			t.Fatalf("%s became %s: %v", encoded, got, err)
+		}
+	})
+}
