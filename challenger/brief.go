@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"tares/challenger/lens"
 	"tares/challenger/patch"
@@ -13,7 +14,7 @@ import (
 	"tares/templates"
 )
 
-// Shares of codex.MaxInstructions, in bytes.
+// Shares of codex.MaxInstructions, in bytes. The lenses come last and get the rest.
 const maxJob, maxGuidelines, maxRecalled = 16_000, 16_000, 7_000
 
 // brief returns what Codex is told about e.
@@ -32,8 +33,7 @@ func (b book) brief(ctx context.Context, e *entry, waived []event.Finding) (stri
 	if review.Guidelines, err = guidelines(ctx, store, e.Base, diff.Paths()); err != nil {
 		return "", err
 	}
-	review.Refactor, review.Coverage = lens.Refactor(e.Subject, diff.Files), lens.Coverage(diff.Files)
-	review.Dependencies, err = lens.Dependencies(ctx, store, e.Base, e.SHA, diff.Files)
+	review.Lenses, err = lens.Choose(ctx, lens.Change{Subject: e.Subject, Base: e.Base, Tip: e.SHA, Files: diff.Files, Source: store})
 	return text.Head(review.Instructions(), codex.MaxInstructions), err
 }
 
@@ -50,27 +50,49 @@ func recall(findings []event.Finding) []event.Finding {
 // repository's own, then those of the folders on the way to each path.
 func guidelines(ctx context.Context, store patch.Store, commit string, paths []string) ([]templates.Document, error) {
 	const maxFolders = 500
-	names := []string{".tares/review.md", "AGENTS.md", "CLAUDE.md"}
+	names := slices.Concat(spellings(".tares", "REVIEW"), spellings(".", "AGENTS", "CLAUDE"), spellings(".claude", "CLAUDE"))
 	seen := map[string]bool{".": true}
 	for _, changed := range paths {
 		for dir := path.Dir(changed); !seen[dir] && len(seen) < maxFolders; dir = path.Dir(dir) {
 			seen[dir] = true
-			names = append(names, dir+"/AGENTS.md", dir+"/CLAUDE.md")
+			names = append(names, spellings(dir, "AGENTS", "CLAUDE")...)
 		}
 	}
 	files, err := store.Files(ctx, commit, names)
 	var documents []templates.Document
 	for _, name := range names {
-		rules := text.Plain(text.Decode(files[name]))
+		if files[name] == nil {
+			continue
+		}
+		rules := strings.TrimSpace(text.Plain(text.Decode(files[name])))
 		// One file is often a link to the other.
 		if rules != "" && !slices.ContainsFunc(documents, func(d templates.Document) bool { return d.Text == rules }) {
 			documents = append(documents, templates.Document{Path: name, Text: rules})
 		}
 	}
-	room := maxGuidelines
-	for i := range documents {
-		documents[i].Text = text.Head(documents[i].Text, max(room/min(len(documents)-i, 2), 0))
-		room -= len(documents[i].Text)
-	}
+	shareOut(documents, maxGuidelines)
 	return documents, err
+}
+
+// spellings returns the paths of Markdown files in dir as people name them. Git tells apart what macOS does not.
+func spellings(dir string, names ...string) (paths []string) {
+	for _, name := range names {
+		for _, spelling := range []string{name, name[:1] + strings.ToLower(name[1:]), strings.ToLower(name)} {
+			paths = append(paths, path.Join(dir, spelling+".md"))
+		}
+	}
+	return paths
+}
+
+// shareOut cuts the longest documents until all fit into room.
+func shareOut(documents []templates.Document, room int) {
+	shortestFirst := make([]*templates.Document, len(documents))
+	for i := range documents {
+		shortestFirst[i] = &documents[i]
+	}
+	slices.SortStableFunc(shortestFirst, func(a, b *templates.Document) int { return len(a.Text) - len(b.Text) })
+	for i, d := range shortestFirst {
+		d.Text = text.Head(d.Text, max(room, 0)/(len(documents)-i))
+		room -= len(d.Text)
+	}
 }

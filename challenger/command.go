@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -42,9 +41,15 @@ func (h Hook) callStart() time.Time {
 	return time.Now().Add(-time.Second)
 }
 
+// doubtMark exists once a hook has failed. The commits that it missed would pass for the person's at the next prompt.
+func (h Hook) doubtMark() string { return sessionPath(h.SessionID) + ".doubt" }
+
 // BeforeCall watches the checkouts that a call names, and refuses one that would get round a review.
 func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
-	return h.run(ctx, func(s *session) (Reply, error) {
+	if !Marked(h.SessionID) && h.visiblyCommits(ctx, c) {
+		h.expectCommits(true)
+	}
+	return h.run(ctx, func(s *session) (_ Reply, err error) {
 		intent := h.intent(ctx, c)
 		switch {
 		case intent.Overrides:
@@ -55,28 +60,24 @@ func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
 		dirs := append(intent.Dirs, h.Dir)
 		commitsLater := (c.Background || intent.Detaches) && intent.Commits
 		if commitsLater || slices.ContainsFunc(dirs, s.unwatched) || intent.Pushes && s.moved() {
-			err := h.change(s, func(s *session) error {
+			err = h.sweep(ctx, s, activity{since: time.Now()}, func(s *session) {
 				for _, dir := range dirs {
 					s.watch(ctx, dir, time.Time{})
 				}
 				s.Detached = s.Detached || commitsLater && intent.Detaches
 				s.Busy = s.Busy || commitsLater && c.Background
-				return s.sweep(ctx, time.Time{})
 			})
-			if err != nil {
-				return Reply{}, err
-			}
 		}
 		if intent.Pushes && s.rules().enforced() {
-			if reply, err := h.beforePush(ctx, s, intent); err != nil || reply.Block != "" {
-				return reply, err
+			refusal, checking := h.beforePush(ctx, s, intent)
+			if err = errors.Join(err, checking); refusal.Block != "" {
+				return refusal, err
 			}
 		}
-		mark, err := syscall.Open(h.callMark(), syscall.O_CREAT|syscall.O_WRONLY|syscall.O_CLOEXEC, 0o600)
-		if err != nil {
-			return Reply{}, &os.PathError{Op: "create", Path: h.callMark(), Err: err}
+		if intent.Commits && !s.Owner.assigned() {
+			h.expectCommits(true)
 		}
-		return Reply{}, syscall.Close(mark)
+		return Reply{}, errors.Join(err, touch(h.callMark()))
 	})
 }
 
@@ -121,7 +122,7 @@ func (h Hook) beforePush(ctx context.Context, s *session, intent shell.Intent) (
 // AfterCall reviews what a call committed, and waits for the verdicts. While
 // nothing has moved it starts no process and writes nothing.
 func (h Hook) AfterCall(ctx context.Context, c Call) (Reply, error) {
-	if !Marked(h.SessionID) {
+	if !Marked(h.SessionID) && h.visiblyCommits(ctx, c) {
 		return Reply{}, h.claimCommits(ctx, c)
 	}
 	return h.run(ctx, func(s *session) (Reply, error) {
@@ -129,20 +130,19 @@ func (h Hook) AfterCall(ctx context.Context, c Call) (Reply, error) {
 		dirs := append(intent.Dirs, h.Dir)
 		var sweeping error
 		if s.moved() || slices.ContainsFunc(dirs, s.unwatched) {
-			start, sure := h.callStart(), time.Time{}
-			if intent.Commits && c.Took > 0 {
-				sure = start
+			start := h.callStart()
+			// Another call's batch may have ended meanwhile, and taken the mark of this one.
+			if began := time.Now().Add(-c.Took); began.Before(start) {
+				start = began
 			}
-			err := h.change(s, func(s *session) error {
+			sweeping = h.sweep(ctx, s, activity{since: start, commits: intent.Commits && c.Took > 0}, func(s *session) {
 				for _, dir := range dirs { // the call may have created them
 					s.watch(ctx, dir, start)
 				}
-				sweeping = s.sweep(ctx, sure)
-				return nil
 			})
-			if err != nil {
-				return Reply{}, err
-			}
+		}
+		if intent.Commits {
+			h.expectCommits(false)
 		}
 		if !s.Untold || errors.Is(sweeping, errDamaged) {
 			return Reply{}, sweeping
@@ -150,25 +150,6 @@ func (h Hook) AfterCall(ctx context.Context, c Call) (Reply, error) {
 		items, err := h.collect(ctx, s, false)
 		return s.rules().afterCommits(items), errors.Join(sweeping, err)
 	})
-}
-
-// claimCommits keeps an unmarked session's commits from being taken for those
-// of a marked one that works in the same checkout.
-func (h Hook) claimCommits(ctx context.Context, c Call) error {
-	if !strings.Contains(c.Command, "git") {
-		return nil
-	}
-	w, found := witness.Find(h.Dir, time.Now().Add(-c.Took-time.Second))
-	if _, err := os.Stat(statePath(w.CommonDir)); !found || err != nil || !h.intent(ctx, c).Commits {
-		return nil //nolint:nilerr // no marked session has been here
-	}
-	seen, err := w.Look(ctx)
-	for _, made := range seen.Made {
-		if !claimedByOther(w.CommonDir, made.SHA, h.SessionID) {
-			err = errors.Join(err, claim(w.CommonDir, made.SHA, h.SessionID))
-		}
-	}
-	return err
 }
 
 // BeforeRelay refuses a tool that would pass text on as if the person had typed it.

@@ -40,6 +40,8 @@ func TestEveryKindOfRepository(t *testing.T) {
 		"sha256":          "git init -q --object-format=sha256 ../work; cd ../work; commit start ok",
 		"reftable":        "git init -q --ref-format=reftable ../work; cd ../work; commit start ok",
 		"linked worktree": "git worktree add -q ../work",
+		"submodule":       "git init -q ../outer; cd ../outer; git -c protocol.file.allow=always submodule -q add ../app lib; ln -s outer/lib ../work",
+		"odd path":        `git clone -q . '../my "app" é'; ln -s 'my "app" é' ../work`,
 		"detached":        "git clone -q . ../work; cd ../work; git checkout -q --detach",
 		"no reflog":       "git clone -q -c core.logAllRefUpdates=false . ../work; rm -rf ../work/.git/logs",
 		"shallow":         "commit more ok; git clone -q --depth 1 file://$PWD ../work",
@@ -166,4 +168,43 @@ func TestTwoSessionsInOneCheckout(t *testing.T) {
 	second.stop().silent()
 	first.stop().blocks(`a:1`, "below HEAD", "!b:1")
 	first.wantRuns(2)
+}
+
+func TestOthersCommitsStayTheirsThroughATurn(t *testing.T) {
+	s := unmarked(t)
+	s.sh("git clone -q . ../upstream; git clone -q . ../fork; git remote add origin ../upstream; commit mine BUG")
+	s.Sh(s.Dir, prelude+"cd upstream; commit up ok; cd ../fork; commit theirs BUG")
+	s.mark().bash("git pull -q --rebase origin main").silent()
+	s.bash("git fetch -q ../fork main:proposal").silent()
+	s.bash("git fetch -q origin; git checkout -qb feature origin/main").silent()
+	s.bash("commit a ok").tells("PASS")
+	s.bash("git checkout -q proposal; git checkout -q main").silent()
+	s.wantRuns(1)
+}
+
+func TestAnotherSessionsCommandKeepsItsCommit(t *testing.T) {
+	first := marked(t)
+	second := first.another("second", first.dir).mark()
+	for _, other := range []*session{second, first.another("plain", first.dir)} {
+		call := bashCall("git commit -am Total && npm test")
+		other.hook("PreToolUse", call)
+		other.sh("commit " + other.id + " BUG")
+		first.bash("true").silent() // while the other's tests run
+		first.stop().silent()
+		call["duration_ms"] = 1
+		if answer := other.hook("PostToolUse", call); other == second {
+			answer.blocks("second:1")
+		}
+	}
+	first.bash("commit mine BUG").blocks("mine:1")
+	first.wantRuns(2)
+}
+
+func TestProjectsOwnHooksDecideWhatIsCommitted(t *testing.T) {
+	s := unmarked(t)
+	s.Write(s.dir, rehearsal.Files{".hooks/pre-commit": "#!/bin/sh\n[ -e refused ] && exit 1\necho BUG > generated; git add generated\n"})
+	s.sh("git add -A; git commit -qm Hooks; git config core.hooksPath .hooks; cp .git/config ../config")
+	s.mark().bash("touch refused; commit a ok || true; rm refused").silent()
+	s.bash("commit a ok").blocks("generated:1")
+	s.sh("cmp .git/config ../config; git diff --quiet HEAD; test $(git for-each-ref | wc -l) = 1")
 }

@@ -46,6 +46,8 @@ func TestOutageIsNotWaitedOutTwice(t *testing.T) {
 			}
 			s.stop().silent()
 
+			matches(t, "the status", s.Run(s.dir, "tares", "challenger", "status").String(), "Reviews are paused", "Unreviewed")
+
 			// A review by hand tries again, and its verdict reaches the session.
 			s.Codex.Handle(s.Codex.Judge)
 			matches(t, "the review", s.Run(s.dir, "tares", "challenger", "review", "HEAD~").String(), "exit status 1")
@@ -79,25 +81,4 @@ func TestKilledJobIsAnError(t *testing.T) {
 	}
 	s.bash("true").tells("UNREVIEWED", "ended without a result")
 	release()
-}
-
-func TestBadInputAndDamagedState(t *testing.T) {
-	s := marked(t)
-	for _, input := range []string{"", "{", "[]", `{"hook_event_name": "Stop"}`, `{"session_id": 7}`} {
-		s.fire(input).tells().shows("hook failed")
-	}
-	s.hook("SomethingNew", nil).silent()
-	s.another("../../escape", s.Dir).mark().bash("true").silent() // and outside any repository
-	s.sh(`test ! -e "$TARES_HOME/escape.json"`)
-
-	s.bash("commit a ok").tells("PASS")
-	s.sh(`echo '{"form' | tee .git/tares/ledgers/first.json .git/tares/verdicts/* >> .git/tares-challenger-reviews.jsonl`)
-	s.bash("commit b BUG").blocks("b:1").shows("damaged")
-	s.sh(`echo nonsense > "$TARES_HOME/challenger/sessions/first.json"`)
-	s.stop().blocks("b:1").shows("damaged")
-	s.wantHistory("commit:PASS:1 commit:FAIL:1")
-
-	s.option("challenger_mode", "lenient")
-	s.hook("SessionStart", fields{"source": "resume"}).shows(`challenger_mode is "lenient"`)
-	s.stop().blocks()
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,6 +26,7 @@ type session struct {
 	*rehearsal.Stage
 	t       testing.TB
 	id, dir string
+	under   []string // a program that the hook runs under
 }
 
 // prelude gives scripts `commit FILE LINE`, which appends a line and commits it.
@@ -71,7 +73,8 @@ type answer struct {
 
 func (s *session) fire(stdin string) answer {
 	s.t.Helper()
-	cmd := s.Command(s.dir, "tares-hook")
+	argv := append(slices.Clone(s.under), "tares-hook")
+	cmd := s.Command(s.dir, argv[0], argv[1:]...)
 	cmd.Stdin = strings.NewReader(stdin)
 	stdout, err := cmd.Output()
 	var out struct {

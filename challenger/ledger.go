@@ -1,9 +1,9 @@
 package challenger
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"tares/challenger/patch"
 	"tares/internal/codex"
@@ -27,7 +27,22 @@ func (o owner) assigned() bool { return o.Workspace != "" }
 // ledger is what one owner has committed in one repository.
 type ledger struct {
 	Owner   owner    `json:"owner"`
+	Home    string   `json:"home"`    // the common git directory where it was last written
 	Entries []*entry `json:"entries"` // oldest first
+}
+
+// moveTo follows a repository that has been moved or copied, with the checkouts inside it.
+func (l *ledger) moveTo(commonDir string) {
+	top := func(commonDir string) string {
+		top, _, _ := strings.Cut(commonDir+"/", "/.git/") // for a submodule, that of its outermost repository
+		return top + "/"
+	}
+	for _, e := range l.Entries {
+		if rest, inside := strings.CutPrefix(e.Dir+"/", top(l.Home)); inside && l.Home != commonDir && l.Home != "" {
+			e.Dir = filepath.Join(top(commonDir), rest)
+		}
+	}
+	l.Home = commonDir
 }
 
 // entry is one commit and its review. An amend or a rebase adds an entry and
@@ -131,6 +146,7 @@ func statePath(commonDir string, elem ...string) string {
 func (b book) read() (*ledger, error) {
 	var l ledger
 	_, err := load(b.path(), &l)
+	l.moveTo(b.commonDir)
 	b.adoptVerdicts(&l)
 	return &l, err
 }
@@ -138,20 +154,8 @@ func (b book) read() (*ledger, error) {
 func (b book) update(change func(*ledger) error) error {
 	return update(b.path(), func(l *ledger) error {
 		l.Owner = b.owner
+		l.moveTo(b.commonDir)
 		b.adoptVerdicts(l)
 		return change(l)
 	})
-}
-
-// claim notes who made a commit, so that no other session in the repository takes it for its own.
-func claim(commonDir, sha, ownerID string) error {
-	if err := os.MkdirAll(statePath(commonDir, "claims"), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(statePath(commonDir, "claims", sha), []byte(ownerID), 0o600)
-}
-
-func claimedByOther(commonDir, sha, ownerID string) bool {
-	claimant, err := os.ReadFile(statePath(commonDir, "claims", sha))
-	return err == nil && string(claimant) != ownerID
 }

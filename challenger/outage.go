@@ -17,15 +17,16 @@ import (
 type outage struct {
 	Failure codex.Failure `json:"failure"`
 	Account string        `json:"account"`
+	Since   time.Time     `json:"since"`
 }
 
 func outagePath() string { return config.Path("challenger", "outage.json") }
 
 // Outage returns why Codex is not being tried just now, or nil. An outage ends
-// at its RetryAt, or when Codex's login or settings change.
+// at its RetryAt, when Codex's login or settings change, or when the clock goes back.
 func Outage() *codex.Failure {
 	var o outage
-	if _, err := load(outagePath(), &o); err != nil || time.Now().After(o.Failure.RetryAt) || o.Account != account() {
+	if _, err := load(outagePath(), &o); err != nil || time.Now().After(o.Failure.RetryAt) || time.Now().Before(o.Since) || o.Account != account() {
 		return nil
 	}
 	return &o.Failure
@@ -40,7 +41,7 @@ func ClearOutage() error {
 }
 
 func rememberOutage(failure codex.Failure) {
-	_ = save(outagePath(), outage{Failure: failure, Account: account()}) // at worst the next review finds out again
+	_ = save(outagePath(), outage{Failure: failure, Account: account(), Since: time.Now()}) // at worst the next review finds out again
 }
 
 // account changes when the person logs in or sets Codex up differently.

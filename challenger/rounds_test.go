@@ -2,6 +2,7 @@ package challenger_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"tares/internal/rehearsal"
@@ -161,4 +162,15 @@ func TestRewriteOfHistoryIsRefusedLoudly(t *testing.T) {
 	s.fire(s.payload("PostToolUse", bashCall("./rewrite"))).tells().shows("more than 200 commits", "unreviewed")
 	s.bash("commit a ok").tells("PASS")
 	s.wantRuns(1)
+}
+
+func TestLongBriefLosesNoRuleOrWaiver(t *testing.T) {
+	s := unmarked(t)
+	s.Write(s.dir, rehearsal.Files{"AGENTS.md": strings.Repeat("A rule.\n", 1800) + "The last rule.", "Claude.md": "A short rule."})
+	s.sh("git add -A; git commit -qm Rules")
+	s.mark().bash("commit a BUG").blocks()
+	s.slash("challenger-waive", "all")
+	s.approve(strings.Repeat("A step.\n", 3000))
+	s.bash(`for i in $(seq 50); do echo x > $(printf %0200d $i).ts; done; git add -A; git commit -qm Many`).tells("PASS")
+	matches(t, "Codex's prompt", s.lastRun().Prompt, "The last rule", "A short rule", "(?s)Waived.*The total is wrong", "and 10 more")
 }

@@ -64,6 +64,9 @@ func (h Hook) run(ctx context.Context, handle func(*session) (Reply, error)) (Re
 			return notice, nil
 		}
 		if !errors.Is(err, errDamaged) || attempt == 2 {
+			if ignore(errTooMany, err) != nil {
+				_ = touch(h.doubtMark()) // the person hears of the failure itself
+			}
 			return notice.And(reply), err
 		}
 		notice.Notice = "Tares: " + err.Error() + ". The challenger goes on, but earlier findings may be lost; `tares challenger log` has them."
@@ -88,9 +91,6 @@ func (h Hook) repair(ctx context.Context, s *session) error {
 	}
 	fresh := session{Owner: owner{ID: h.SessionID}, Untold: true}
 	fresh.watch(ctx, h.Dir, h.callStart())
-	for _, w := range fresh.Watches {
-		fresh.addBook(w.CommonDir)
-	}
 	return save(sessionPath(h.SessionID), fresh)
 }
 
@@ -156,11 +156,6 @@ func (h Hook) Mark(ctx context.Context) (Reply, error) {
 			latest.watch(ctx, h.Dir, time.Time{})
 		}
 		h.configure(latest)
-		for _, w := range latest.Watches { // from before it was turned off
-			if _, err := os.Stat(book{w.CommonDir, latest.Owner}.path()); err == nil && !latest.Owner.assigned() {
-				latest.addBook(w.CommonDir)
-			}
-		}
 		latest.TurnEnds = 0
 		s = *latest
 		return nil
@@ -175,7 +170,7 @@ func (h Hook) Mark(ctx context.Context) (Reply, error) {
 	}
 	b := s.bookFor(h.Dir)
 	if b.commonDir != "" {
-		for _, folder := range []string{"ledgers", "verdicts", "claims"} {
+		for _, folder := range []string{"ledgers", "verdicts", "claims", "expected"} {
 			prune(statePath(b.commonDir, folder))
 		}
 		err = os.MkdirAll(statePath(b.commonDir), 0o700) // tells other sessions to claim their commits

@@ -35,11 +35,11 @@ func load[T any](path string, state *T) (content []byte, err error) {
 		return nil, err
 	}
 	file := envelope[T]{State: state}
-	if json.Unmarshal(content, &file) != nil || file.Format < 1 {
-		return nil, fmt.Errorf("%s %w", path, errDamaged)
-	}
-	if file.Format != format {
+	switch err := json.Unmarshal(content, &file); {
+	case file.Format > format:
 		return nil, fmt.Errorf("%s was written by a newer Tares; update this one", path)
+	case err != nil || file.Format != format:
+		return nil, fmt.Errorf("%s %w", path, errDamaged)
 	}
 	return content, nil
 }
@@ -94,6 +94,15 @@ func lock(path string, flags int) (unlock func(), err error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return func() { file.Close() }, nil
+}
+
+// touch makes an empty file, which as a rule even a full disk has room for.
+func touch(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600) // one that exists keeps its time
+	if err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // fileName turns an id from outside into the name of one file.

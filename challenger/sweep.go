@@ -11,7 +11,6 @@ import (
 
 	"tares/challenger/patch"
 	"tares/challenger/witness"
-	"tares/internal/proc"
 )
 
 const (
@@ -57,6 +56,10 @@ func (s *session) watch(ctx context.Context, dir string, since time.Time) {
 		w.Skip(ctx)
 	}
 	s.Watches = append(s.Watches, w)
+	// It has a ledger here if it was turned off and on again, or the repository has moved.
+	if _, err := os.Stat(book{w.CommonDir, s.Owner}.path()); err == nil {
+		s.addBook(w.CommonDir)
+	}
 	for _, submodule := range w.Submodules() {
 		s.watch(ctx, submodule, since)
 	}
@@ -66,10 +69,18 @@ func (s *session) moved() bool {
 	return slices.ContainsFunc(s.Watches, func(w witness.Watch) bool { return w.Moved() })
 }
 
-// sweep starts the reviews of all that the session has committed since the last
-// sweep. Commits written after sure are its own even if another session claims
-// them; the zero time means that there are none.
-func (s *session) sweep(ctx context.Context, sure time.Time) error {
+// sweep lets prepare change the session, then starts the reviews of all that it has committed since the last sweep.
+func (h Hook) sweep(ctx context.Context, s *session, a activity, prepare func(*session)) error {
+	var sweeping error
+	err := h.change(s, func(s *session) error {
+		prepare(s)
+		sweeping = s.sweep(ctx, a) // what it got done is saved, even if it fails elsewhere
+		return nil
+	})
+	return errors.Join(sweeping, err)
+}
+
+func (s *session) sweep(ctx context.Context, a activity) error {
 	var problems []error
 	for i := range s.Watches {
 		w := s.Watches[i]
@@ -78,7 +89,7 @@ func (s *session) sweep(ctx context.Context, sure time.Time) error {
 		}
 		seen, err := w.Look(ctx)
 		if err == nil {
-			err = s.take(ctx, w, seen, sure)
+			err = s.take(ctx, w, seen, a)
 		}
 		if errors.Is(err, errDamaged) {
 			return err
@@ -90,12 +101,12 @@ func (s *session) sweep(ctx context.Context, sure time.Time) error {
 	return errors.Join(problems...)
 }
 
-func (s *session) take(ctx context.Context, w witness.Watch, seen witness.Sighting, sure time.Time) error {
+func (s *session) take(ctx context.Context, w witness.Watch, seen witness.Sighting, a activity) error {
 	b := book{cmp.Or(s.Home, w.CommonDir), s.Owner}
 	var shas []string
 	rebased := map[string]bool{}
 	for _, made := range seen.Made {
-		if !claimedByOther(b.commonDir, made.SHA, s.Owner.ID) || !sure.IsZero() && made.Written.After(sure) {
+		if s.owns(w, made, a) {
 			shas, rebased[made.SHA] = append(shas, made.SHA), made.Rebased
 		}
 	}
@@ -187,54 +198,4 @@ func (b book) withoutOthersCopies(ctx context.Context, commits []patch.Commit, r
 		})
 	})
 	return commits, err
-}
-
-// collect waits for reviews, and returns the session's items with the results
-// that it has not heard as news. Unless all is set, it leaves alone those that
-// another hook waits for, such as a subagent's.
-func (h Hook) collect(ctx context.Context, s *session, all bool) (items []item, err error) {
-	self := proc.Self()
-	mine := func(e *entry) bool { return e.Untold && (all || e.Waiter == self || !e.Waiter.Alive()) }
-	told := map[string]bool{}
-	for _, b := range s.books() {
-		if err := b.await(ctx, mine); err != nil {
-			return nil, err
-		}
-		current, err := b.current(ctx)
-		if err != nil {
-			return nil, err
-		}
-		// A commit that was to be judged with a later one needs a review of its own if that one is dropped.
-		if orphans := keepIf(current, func(it item) bool { return it.Result == nil && !it.pending() }); len(orphans) > 0 {
-			if err := b.retry(orphans, true); err != nil {
-				return nil, err
-			}
-			return h.collect(ctx, s, all)
-		}
-		items = append(items, current...)
-	}
-	err = h.change(s, func(s *session) error {
-		s.Untold = false
-		for _, b := range s.books() {
-			err := b.update(func(l *ledger) error {
-				for _, e := range l.Entries {
-					// A result that came in after the look above is left for the next hook.
-					late := slices.ContainsFunc(items, func(it item) bool { return it.ID == e.ID && it.Result == nil })
-					if mine(e) && e.Result != nil && !late {
-						e.Untold, told[e.ID] = false, true
-					}
-					s.Untold = s.Untold || e.Untold
-				}
-				return nil
-			})
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	for i := range items {
-		items[i].news = told[items[i].ID]
-	}
-	return items, err
 }

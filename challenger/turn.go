@@ -14,6 +14,9 @@ func (h Hook) Start(ctx context.Context, cleared bool) (Reply, error) {
 		return h.takeOver(ctx)
 	}
 	return h.run(ctx, func(s *session) (Reply, error) {
+		if err := h.change(s, func(s *session) error { s.watch(ctx, h.Dir, time.Time{}); return nil }); err != nil {
+			return Reply{}, err
+		}
 		reminder, err := s.remind(ctx)
 		return Reply{Context: s.briefing()}.And(reminder), err
 	})
@@ -32,12 +35,13 @@ func (s *session) remind(ctx context.Context) (Reply, error) {
 func (h Hook) Prompt(ctx context.Context, prompt string) (Reply, error) {
 	return h.run(ctx, func(s *session) (Reply, error) {
 		offered := s.Offered
-		ranOn := os.Remove(h.callMark()) == nil || s.Detached || s.Busy || strings.HasPrefix(prompt, "<task-notification>")
+		interrupted, failed := os.Remove(h.callMark()) == nil, os.Remove(h.doubtMark()) == nil
+		ranOn := interrupted || failed || s.Detached || s.Busy || strings.HasPrefix(prompt, "<task-notification>")
 		var looking error
 		err := h.change(s, func(s *session) error {
 			// What was committed since the last turn is the person's, unless the session had something running.
 			if ranOn {
-				looking = s.sweep(ctx, time.Time{})
+				looking = s.sweep(ctx, activity{})
 			} else {
 				looking = s.passOver(ctx)
 			}
@@ -79,7 +83,7 @@ func (h Hook) Stop(ctx context.Context, end TurnEnd) (Reply, error) {
 	return h.run(ctx, func(s *session) (Reply, error) {
 		var sweeping error
 		err := h.change(s, func(s *session) error {
-			if sweeping = s.sweep(ctx, time.Time{}); !end.Subagent {
+			if sweeping = s.sweep(ctx, activity{since: time.Now()}); !end.Subagent {
 				s.Busy = s.Busy && end.Tasks || end.Subagents
 			}
 			return nil
@@ -96,7 +100,7 @@ func (h Hook) Stop(ctx context.Context, end TurnEnd) (Reply, error) {
 		// What a subagent that still runs has committed is for it to answer.
 		items, err := h.collect(ctx, s, !end.Subagent && !end.Subagents)
 		if err != nil {
-			return Reply{}, err
+			return Reply{}, errors.Join(sweeping, err)
 		}
 		if end.Subagent || end.Subagents {
 			return s.rules().afterCommits(items), sweeping
@@ -116,7 +120,7 @@ func (h Hook) End(ctx context.Context, cleared bool) (Reply, error) {
 		interrupted := os.Remove(h.callMark()) == nil
 		err := h.change(s, func(s *session) (err error) {
 			if interrupted || s.Detached || s.Busy {
-				err = s.sweep(ctx, time.Time{})
+				err = s.sweep(ctx, activity{})
 			}
 			s.Detached, s.Busy = false, false
 			return err

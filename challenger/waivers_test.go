@@ -70,6 +70,8 @@ func TestModelCannotOverride(t *testing.T) {
 	s.bash("commit a BUG").blocks()
 	got := s.Run(s.dir, "env", "CLAUDECODE=1", "tares", "challenger", "waive", "all")
 	matches(t, "the command", got.String(), "exit status 1", "only the person")
+	got = s.Run(s.dir, "env", "CLAUDECODE=1", "tares", "challenger", "review", "--set", "codex_effort=low")
+	matches(t, "the command", got.String(), "exit status 1", "only the person")
 
 	s.hook("SessionStart", fields{"source": "compact"}).tells("challenger session", "The total is wrong")
 	s.slash("challenger", "OFF").tells("is off")

@@ -23,9 +23,13 @@ type Review struct {
 	Guidelines []Document
 	Raised     []event.Finding // still open from the last round
 	Waived     []event.Finding
+	Lenses     []Lens
+}
 
-	// Each lens holds the facts from the diff that call for it, and is off when it has none.
-	Refactor, Coverage, Dependencies []string
+// Lens is something to look at closely, with the facts from the diff that call for it.
+type Lens struct {
+	Name, Task string
+	Facts      []string
 }
 
 // Instructions returns the text of r.

@@ -1,6 +1,7 @@
 package lens
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -43,9 +44,13 @@ func withoutMoves(files []patch.File) []patch.File {
 	return slices.DeleteFunc(slices.Clone(files), func(file patch.File) bool { return ends[file.Path] })
 }
 
-// Coverage applies when code changes without its tests, or tests are removed or skipped.
-func Coverage(files []patch.File) []string {
-	files = withoutMoves(files)
+const coverageTask = "Look for the tests that exercise the changed behaviour. New or changed logic that no test would notice breaking is P2, " +
+	"where the project has tests for code of that kind. So is a test that was removed, skipped or weakened while its " +
+	"behaviour remains."
+
+// coverage applies when code changes without its tests, or tests are removed or skipped.
+func coverage(_ context.Context, c Change) ([]string, error) {
+	files := withoutMoves(c.Files)
 	facts, tested := lostTests(files), map[string]bool{}
 	for _, file := range files {
 		if isTest(file) && file.Status != 'D' {
@@ -61,7 +66,7 @@ func Coverage(files []patch.File) []string {
 			}
 		}
 	}
-	return limit(facts)
+	return facts, nil
 }
 
 // subjectOf is the same for a file and its tests: "cart" for cart.ts and test/cart.spec.ts, and the package in Go.

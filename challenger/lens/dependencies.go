@@ -10,14 +10,12 @@ import (
 	"strconv"
 	"strings"
 
-	"tares/challenger/patch"
 	"tares/internal/text"
 )
 
-// Source reads files as of a commit.
-type Source interface {
-	Files(ctx context.Context, commit string, paths []string) (map[string][]byte, error)
-}
+const dependenciesTask = "For each major bump, find how this repository uses the package and check those uses against its breaking changes. Check " +
+	"that workspaces still agree on shared packages, that overrides, catalogs and peer ranges admit the new versions, and " +
+	"that manifests and lockfiles agree: a frozen install fails when they do not."
 
 // requirement is one line of a manifest: a package in a section such as "dependencies".
 type requirement struct{ section, name string }
@@ -27,10 +25,10 @@ type manifest map[requirement]string
 // maxManifests is how many manifests and lockfiles of one diff are read.
 const maxManifests = 500
 
-// Dependencies applies when a manifest or a lockfile of npm, pnpm, yarn or Go changes between base and tip.
-func Dependencies(ctx context.Context, source Source, base, tip string, files []patch.File) ([]string, error) {
+// dependencies applies when a manifest or a lockfile of npm, pnpm, yarn or Go changes.
+func dependencies(ctx context.Context, c Change) ([]string, error) {
 	var manifests, locks []string
-	for _, file := range files {
+	for _, file := range c.Files {
 		switch name := path.Base(file.Path); {
 		case strings.Contains(file.Path, "node_modules/") || len(manifests)+len(locks) == maxManifests:
 		case slices.Contains([]string{"package.json", "pnpm-workspace.yaml", ".yarnrc.yml", "go.mod"}, name):
@@ -42,7 +40,7 @@ func Dependencies(ctx context.Context, source Source, base, tip string, files []
 	if len(manifests)+len(locks) == 0 {
 		return nil, nil
 	}
-	before, err := source.Files(ctx, base, manifests)
+	before, err := c.Source.Files(ctx, c.Base, manifests)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +56,7 @@ func Dependencies(ctx context.Context, source Source, base, tip string, files []
 		wanted = append(wanted, lockfilesFor(name)...)
 	}
 	slices.Sort(wanted)
-	after, err := source.Files(ctx, tip, slices.Compact(wanted))
+	after, err := c.Source.Files(ctx, c.Tip, slices.Compact(wanted))
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +85,7 @@ func Dependencies(ctx context.Context, source Source, base, tip string, files []
 			rest = append(rest, lock+" changed, though no version in a manifest did")
 		}
 	}
-	return limit(slices.Concat(problems, majors, rest)), nil
+	return slices.Concat(problems, majors, rest), nil
 }
 
 // compare lists what changed in a manifest, with the major bumps apart.

@@ -1,8 +1,8 @@
 // Package lens finds in a diff the facts that tell a reviewer where to look.
-// Each lens returns short lines for Codex, or none when it does not apply.
 package lens
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -10,7 +10,45 @@ import (
 
 	"tares/challenger/patch"
 	"tares/internal/text"
+	"tares/templates"
 )
+
+// Change is what a lens looks at: the difference between two commits.
+type Change struct {
+	Subject   string
+	Base, Tip string
+	Files     []patch.File
+	Source    Source
+}
+
+// Source reads files as of a commit.
+type Source interface {
+	Files(ctx context.Context, commit string, paths []string) (map[string][]byte, error)
+}
+
+// lenses is where a new lens is added: its name, what Codex is to do, and how to find its facts.
+var lenses = []struct {
+	name, task string
+	facts      func(context.Context, Change) ([]string, error)
+}{
+	{"dependency upgrade", dependenciesTask, dependencies},
+	{"refactor", refactorTask, refactor},
+	{"test coverage", coverageTask, coverage},
+}
+
+// Choose returns the lenses that find something in a change.
+func Choose(ctx context.Context, c Change) (chosen []templates.Lens, err error) {
+	for _, lens := range lenses {
+		facts, err := lens.facts(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		if len(facts) > 0 {
+			chosen = append(chosen, templates.Lens{Name: lens.name, Task: lens.task, Facts: limit(facts)})
+		}
+	}
+	return chosen, nil
+}
 
 // maxFacts keeps one lens from crowding out the rest of the instructions.
 const maxFacts = 40

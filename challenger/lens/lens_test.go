@@ -22,9 +22,33 @@ func want(t *testing.T, got []string, want ...string) {
 	}
 }
 
+func factsOf(t testing.TB, name string, c Change) []string {
+	chosen, err := Choose(t.Context(), c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, lens := range chosen {
+		if lens.Name == name {
+			return lens.Facts
+		}
+	}
+	return nil
+}
+
+func through(t testing.TB, name, subject string, files []patch.File) []string {
+	return factsOf(t, name, Change{Subject: subject, Files: files})
+}
+
+func TestRemovedTests(t *testing.T) {
+	want(t, RemovedTests([]patch.File{
+		edited("a.go", "", "x()"), edited("a_test.go", "func TestA(t *testing.T) {", "t.Skip()"), {Path: "gone.test.ts", Status: 'D'},
+		{Path: "old.test.ts", Status: 'D', OldBlob: "1"}, {Path: "new.test.ts", Status: 'A', NewBlob: "1", Added: []string{"it.skip('a')"}},
+	}), "a_test.go: 1 test removed", "a_test.go now skips tests: t.Skip()", "the test file gone.test.ts is removed")
+}
+
 func TestRefactor(t *testing.T) {
-	want(t, Refactor("Add a total", []patch.File{edited("a.ts", "export const a = 1", "export const a = 2\nexport const b = 1")}))
-	want(t, Refactor("Refactor the cart", []patch.File{
+	want(t, through(t, "refactor", "Add a total", []patch.File{edited("a.ts", "export const a = 1", "export const a = 2\nexport const b = 1")}))
+	want(t, through(t, "refactor", "Refactor the cart", []patch.File{
 		edited("a.ts", "export async function total() {\nexport { x as tax, fee }", "export { fee }"),
 		edited("b.ts", "", "export function total() {"),
 		edited("c.go", "func (c *Cart) Sum() int {\nfunc hidden() {", ""),
@@ -33,9 +57,9 @@ func TestRefactor(t *testing.T) {
 }
 
 func TestCoverage(t *testing.T) {
-	want(t, Coverage([]patch.File{edited("README.md", "", "x"), edited("a.ts", "", "// a comment")}))
-	want(t, Coverage([]patch.File{edited("src/cart.ts", "", "x()"), edited("test/cart.spec.ts", "", "it('adds')"), edited("p/a.go", "", "x"), edited("p/b_test.go", "", "x")}))
-	want(t, Coverage([]patch.File{
+	want(t, through(t, "test coverage", "", []patch.File{edited("README.md", "", "x"), edited("a.ts", "", "// a comment")}))
+	want(t, through(t, "test coverage", "", []patch.File{edited("src/cart.ts", "", "x()"), edited("test/cart.spec.ts", "", "it('adds')"), edited("p/a.go", "", "x"), edited("p/b_test.go", "", "x")}))
+	want(t, through(t, "test coverage", "", []patch.File{
 		edited("src/tax.ts", "", "x()"), {Path: "fee.test.ts", Status: 'D'},
 		edited("cart.test.ts", "it('a')\nit('b')", "it.skip('a')"),
 	}), "the test file fee.test.ts is removed", "cart.test.ts: 1 test removed", "cart.test.ts now skips tests: it.skip('a')", "src/tax.ts changed, and no test named after it did")
@@ -63,11 +87,7 @@ func upgrade(t testing.TB, before, changes tree) []string {
 	for path := range changes {
 		files = append(files, patch.File{Path: path})
 	}
-	facts, err := Dependencies(t.Context(), commits{"base": before, "tip": after}, "base", "tip", files)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return facts
+	return factsOf(t, "dependency upgrade", Change{Base: "base", Tip: "tip", Files: files, Source: commits{"base": before, "tip": after}})
 }
 
 func TestNodeDependencies(t *testing.T) {
@@ -116,7 +136,7 @@ func FuzzLenses(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, content string) {
-		facts := Refactor(content, []patch.File{edited("a.ts", content, ""), edited("a.go", content, "")})
+		facts := through(t, "refactor", content, []patch.File{edited("a.ts", content, ""), edited("a.go", content, "")})
 		for _, lock := range nodeLockfiles() {
 			facts = append(facts, upgrade(t, tree{}, tree{"package.json": `{"dependencies": {"a": "1"}}`, lock: content})...)
 		}

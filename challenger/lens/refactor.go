@@ -1,6 +1,7 @@
 package lens
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"path"
@@ -11,9 +12,12 @@ import (
 	"tares/challenger/patch"
 )
 
-// Refactor applies when code is moved, an exported name goes away, or the commit calls itself a refactor.
-func Refactor(subject string, files []patch.File) (facts []string) {
-	files = slices.DeleteFunc(slices.Clone(files), func(file patch.File) bool { return !isProduct(file) })
+const refactorTask = "Check that behaviour is preserved, including errors, order of effects and defaults; that exported names stay, unless the" +
+	" job says otherwise; and that every caller, import and string reference has been updated. Search for the old names."
+
+// refactor applies when code is moved, an exported name goes away, or the commit calls itself a refactor.
+func refactor(_ context.Context, c Change) (facts []string, _ error) {
+	files := slices.DeleteFunc(slices.Clone(c.Files), func(file patch.File) bool { return !isProduct(file) })
 	moved := moves(files)
 	exportedFrom, addedLines := map[string][]string{}, map[string]bool{}
 	for _, file := range files {
@@ -50,11 +54,11 @@ func Refactor(subject string, files []patch.File) (facts []string) {
 	if kept >= 3 && 2*kept >= removed {
 		facts = append(facts, fmt.Sprintf("%d of the %d removed lines of code appear again elsewhere", kept, removed))
 	}
-	subject = strings.ToLower(subject)
+	subject := strings.ToLower(c.Subject)
 	if len(files) > 0 && (strings.Contains(subject, "refactor") || hasAnyPrefix(subject, "rename ", "extract ", "inline ", "move ", "split ", "simplify ", "restructure ")) {
 		facts = append(facts, "the commit's subject describes a refactor")
 	}
-	return limit(facts)
+	return facts, nil
 }
 
 // exports returns the names that lines of JavaScript, TypeScript or Go export.

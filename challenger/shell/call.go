@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,12 +44,15 @@ func (r *reader) call(args []string) {
 	case oneOf(program, "env command exec nohup setsid sudo doas time timeout nice xargs stdbuf flock find retry"):
 		r.Detaches = r.Detaches || program == "setsid"
 		inner := slices.IndexFunc(args[1:], func(arg string) bool {
-			return oneOf(filepath.Base(arg), "git tares tares-hook claude") || isShell(arg) || strings.HasPrefix(arg, "./")
+			return oneOf(filepath.Base(arg), "git tares tares-hook claude npm pnpm yarn bun") || isShell(arg) || strings.HasPrefix(arg, "./")
 		})
 		if inner >= 0 {
 			r.call(args[1+inner:])
 		}
 	default:
+		if oneOf(program, "npm pnpm yarn bun") {
+			r.packageManager(args[1:])
+		}
 		if strings.Contains(args[0], "/") {
 			r.script(args[0], args[1:])
 		}
@@ -81,11 +85,8 @@ func (r *reader) shell(args []string) {
 // script follows a shell script, which may also work in its own folder.
 func (r *reader) script(name string, args []string) {
 	path := r.path(name)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxScript {
-		return
-	}
-	source, _ := os.ReadFile(path) // what cannot be read cannot run either
-	if first, _, _ := strings.Cut(string(source), "\n"); strings.HasPrefix(first, "#!") && !strings.Contains(first, "sh") {
+	source := readSmall(path)
+	if first, _, _ := strings.Cut(source, "\n"); source == "" || strings.HasPrefix(first, "#!") && !strings.Contains(first, "sh") {
 		return
 	}
 	r.enter(filepath.Dir(path))
@@ -93,7 +94,38 @@ func (r *reader) script(name string, args []string) {
 		r.vars[string(rune('1'+i))] = arg
 	}
 	defer func(dir string) { r.dir = dir }(r.dir)
-	r.read(string(source), true)
+	r.read(source, true)
+}
+
+// packageManager follows a script of the package.json in the current folder.
+func (r *reader) packageManager(args []string) {
+	words := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") || oneOf(arg, "run run-script") })
+	elsewhere := slices.ContainsFunc(args, func(arg string) bool {
+		option, _, _ := strings.Cut(arg, "=")
+		return oneOf(option, "-w --workspace --workspaces --prefix -C --dir --cwd -F --filter -r --recursive")
+	})
+	if len(words) == 0 || elsewhere {
+		return
+	}
+	r.Commits = r.Commits || words[0] == "version" && len(words) > 1 && !slices.Contains(args, "--no-git-tag-version")
+	var manifest struct{ Scripts map[string]string }
+	// Few manifests mention git or a script file, and decoding one is much of an idle hook's time.
+	if source := readSmall(r.path("package.json")); strings.Contains(source, "git ") || strings.Contains(source, ".sh") {
+		_ = json.Unmarshal([]byte(strings.TrimPrefix(source, "\ufeff")), &manifest) // a broken one runs nothing
+	}
+	defer func(dir string) { r.dir = dir }(r.dir)
+	for _, stage := range []string{"pre", "", "post"} {
+		r.read(manifest.Scripts[stage+words[0]], true)
+	}
+}
+
+// readSmall returns the text of a file that is small enough to follow, or "".
+func readSmall(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxScript {
+		return ""
+	}
+	source, _ := os.ReadFile(path) // what cannot be read cannot run either
+	return string(source)
 }
 
 // harmless lists git's usual commands that neither commit nor push. An alias cannot replace them.

@@ -45,7 +45,7 @@ type reader struct {
 
 // read follows the statements of source up to its first syntax error, as a shell would.
 func (r *reader) read(source string, isScript bool) {
-	if r.depth == maxDepth {
+	if r.depth == maxDepth || source == "" {
 		return
 	}
 	r.depth++

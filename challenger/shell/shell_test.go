@@ -18,6 +18,7 @@ func TestRead(t *testing.T) {
 	err := rehearsal.WriteFiles(dir, rehearsal.Files{
 		"ship.sh": "#!/bin/sh\ncd \"$1\" && git push\n", "tasks.sh": "#!/bin/sh\nrelease() { git push; }\n",
 		"tool.py": "#!/usr/bin/env python3\ngit push\n", "repos/a/f": "", "repos/b/f": "",
+		"package.json": `{"scripts": {"test": "node --test", "release": "npm test && npm version patch", "postversion": "git push"}}`,
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -41,6 +42,8 @@ func TestRead(t *testing.T) {
 		"for d in repos/*; do make -C $d; done":               "repos/a repos/b",
 		"./ship.sh elsewhere":                                 "pushes . elsewhere",
 		"./tasks.sh test; ./tool.py":                          ".",
+		"npm test; yarn; npm run release -w other":            "",
+		"npm run --silent release":                            "commits pushes",
 		"git push\nif then (":                                 "pushes",
 		"bin/tares challenger waive all":                      "overrides",
 		"tares challenger status; grep -r tares-hook docs":    "",

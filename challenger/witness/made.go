@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -39,8 +40,9 @@ func (s Sighting) SHAs() []string {
 // Look returns the commits made since the last look, and moves the watch on.
 //
 // A commit is new if its object was written after Since, whatever date it
-// claims and whether or not there is a reflog. A new commit has only arrived if
-// a remote, FETCH_HEAD or another worktree has it, unless this checkout's reflog
+// claims and whether or not there is a reflog; or, whatever the clock says, if
+// the reflog shows it being made since the last look. A new commit has only
+// arrived if a remote, FETCH_HEAD or another worktree has it, unless the reflog
 // says that it was made here first.
 func (w *Watch) Look(ctx context.Context) (Sighting, error) {
 	stamp := w.stamp() // before git reads, so that a later move shows next time
@@ -53,19 +55,20 @@ func (w *Watch) Look(ctx context.Context) (Sighting, error) {
 		return Sighting{}, err
 	}
 	seen := Sighting{Branch: refs.branch, Previous: w.Head}
-	fresh, onTop, err := w.newCommits(ctx, refs.tips)
+	log := sync.OnceValue(func() reflog { return readReflog(ctx, w.Dir) })
+	fresh, onTop, err := w.newCommits(ctx, refs, log)
 	if err == nil && len(fresh) > 0 {
-		seen.Made, err = w.madeHere(ctx, fresh, onTop, refs.elsewhere)
+		seen.Made, err = w.madeHere(ctx, fresh, onTop, refs.elsewhere, log)
 	}
 	if err == nil {
-		w.Stamp, w.Head = stamp, refs.head
+		w.Stamp, w.Head, w.Seen = stamp, refs.head, refs.tips
 	}
 	return seen, err
 }
 
 type refs struct {
 	head, branch string
-	tips         []string // HEAD, and the branches with a new commit
+	tips         []string // of the other branches that end in a new commit
 	elsewhere    []string // checked out in other worktrees
 }
 
@@ -89,9 +92,6 @@ func (w *Watch) readRefs(ctx context.Context) (r refs, err error) {
 	if r.head == "" {
 		r.head, err = repo.Resolve(ctx, "HEAD")
 	}
-	if r.head != "" && r.head != w.Head {
-		r.tips = append(r.tips, r.head)
-	}
 	return r, err
 }
 
@@ -109,17 +109,20 @@ func (w *Watch) written(sha, date string) time.Time {
 func (w *Watch) isNew(written time.Time) bool { return !written.Before(time.Unix(0, w.Since)) }
 
 // newCommits also reports whether they simply continue from the last HEAD.
-func (w *Watch) newCommits(ctx context.Context, tips []string) (fresh []Commit, onTop bool, err error) {
+func (w *Watch) newCommits(ctx context.Context, r refs, log func() reflog) (fresh []Commit, onTop bool, err error) {
+	known := append([]string{w.Head}, w.Seen...)
+	tips := slices.DeleteFunc(append([]string{r.head}, r.tips...), func(sha string) bool { return sha == "" || slices.Contains(known, sha) })
 	if len(tips) == 0 {
 		return nil, false, nil
 	}
-	lines, err := Repo(w.Dir).Walk(ctx, tips, []string{w.Head}, "--timestamp", "--parents", "--topo-order", "--reverse", "-n", strconv.Itoa(maxCommits))
+	lines, err := Repo(w.Dir).Walk(ctx, tips, known, "--timestamp", "--parents", "--topo-order", "--reverse", "-n", strconv.Itoa(maxCommits))
+	logged := sync.OnceValue(func() map[string]string { return log().after(w.Head).created() })
 	for _, line := range lines {
 		f := strings.Fields(line)
 		if len(f) < 2 {
 			continue
 		}
-		if written := w.written(f[1], f[0]); w.isNew(written) {
+		if written := w.written(f[1], f[0]); w.isNew(written) || logged()[f[1]] != "" {
 			onTop = onTop || len(f) > 2 && f[2] == w.Head
 			fresh = append(fresh, Commit{SHA: f[1], Written: written})
 		}
@@ -127,11 +130,10 @@ func (w *Watch) newCommits(ctx context.Context, tips []string) (fresh []Commit, 
 	return fresh, onTop, err
 }
 
-func (w *Watch) madeHere(ctx context.Context, fresh []Commit, onTop bool, elsewhere []string) ([]Commit, error) {
-	repo := Repo(w.Dir)
+func (w *Watch) madeHere(ctx context.Context, fresh []Commit, onTop bool, elsewhere []string, log func() reflog) ([]Commit, error) {
 	shas := Sighting{Made: fresh}.SHAs()
 	fetched, hasFetched := w.fetched()
-	local, err := repo.Walk(ctx, shas, slices.Concat(elsewhere, fetched, []string{w.Head}), "--not", "--remotes", "--not")
+	local, err := Repo(w.Dir).Walk(ctx, shas, slices.Concat(elsewhere, fetched, []string{w.Head}), "--not", "--remotes", "--not")
 	if err != nil {
 		return nil, err
 	}
@@ -140,16 +142,9 @@ func (w *Watch) madeHere(ctx context.Context, fresh []Commit, onTop bool, elsewh
 		return fresh, nil
 	}
 
-	// An unborn HEAD has no reflog, and git fails on it.
-	reflog, _ := repo.Lines(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "-n", strconv.Itoa(2*maxCommits), "HEAD", "--")
-	actions := map[string]string{}
-	for _, line := range reflog {
-		if sha, action, _ := strings.Cut(line, " "); creates(action) {
-			actions[sha], _, _ = strings.Cut(action, ": ")
-		}
-	}
+	actions := log().created()
 	// Without a reflog, a new commit that is on a remote though nothing was fetched has been pushed.
-	pushed := len(reflog) == 0 && !hasFetched && w.Head != "" && len(elsewhere) == 0
+	pushed := len(log()) == 0 && !hasFetched && w.Head != "" && len(elsewhere) == 0
 	var made []Commit
 	for _, commit := range fresh {
 		action, created := actions[commit.SHA]
@@ -173,17 +168,4 @@ func (w *Watch) fetched() (shas []string, recent bool) {
 		}
 	}
 	return shas, true
-}
-
-// creates reports whether a reflog message is that of a command which wrote the commit it moved to.
-func creates(message string) bool {
-	action, detail, _ := strings.Cut(message, ": ")
-	verb, _, _ := strings.Cut(action, " ")
-	if strings.EqualFold(detail, "fast-forward") {
-		return verb == "commit"
-	}
-	step := action[strings.LastIndexByte(action, ' ')+1:]
-	return slices.Contains([]string{"commit", "cherry-pick", "revert", "am"}, verb) ||
-		slices.Contains([]string{"(pick)", "(reword)", "(edit)", "(squash)", "(fixup)", "(continue)", "(merge)"}, step) ||
-		strings.HasPrefix(detail, "Merge made by")
 }

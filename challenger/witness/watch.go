@@ -23,6 +23,8 @@ type Watch struct {
 	Stamp     string `json:"stamp"` // changes whenever HEAD or its branch does
 	Head      string `json:"head"`  // empty when unknown or unborn
 	Since     int64  `json:"since"` // commits written before this time, in Unix nanoseconds, are somebody else's
+	// Seen holds the tips of the branches that looked new last time, so that each commit is judged once.
+	Seen []string `json:"seen,omitempty"`
 }
 
 // Top returns the top folder of the checkout that holds dir, without starting git.
@@ -72,10 +74,11 @@ func (w *Watch) Moved() bool { return w.stamp() != w.Stamp }
 
 // Skip passes over everything that has been committed so far.
 func (w *Watch) Skip(ctx context.Context) {
+	before := w.Since
 	w.startAt(time.Now())
-	if stamp := w.stamp(); stamp != w.Stamp {
-		w.Stamp = stamp
-		w.Head, _ = Repo(w.Dir).Resolve(ctx, "HEAD") // without it, Since alone tells old from new
+	if stamp := w.stamp(); stamp != w.Stamp || w.Since < before { // or the clock went back
+		refs, _ := w.readRefs(ctx) // without them, Since alone tells old from new
+		w.Stamp, w.Head, w.Seen = stamp, refs.head, refs.tips
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -47,6 +48,9 @@ func runChallengerReview(ctx context.Context, ui *terminal, opts challengerRevie
 	given, err := parsePluginSettings(opts.settings)
 	if err != nil {
 		return err
+	}
+	if config.RunByModel() && len(given) > 0 { // the verdict would count in the model's session
+		return errors.New("only the person can choose how Codex reviews: leave out --set, or run this in a terminal of your own")
 	}
 	saved := savedPluginOptions()
 	options, err := challenger.ParseOptions(func(name string) string { return cmp.Or(given[name], config.Option(name), saved[name]) })

@@ -7,17 +7,19 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"tares/internal/config"
+	"tares/lsp"
 	"tares/templates"
 )
 
 func newPluginUninstallCommand(ui *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:     "uninstall",
-		Short:   "Remove the plugin and its hooks from Claude Code",
+		Short:   "Remove Tares' plugins and their hooks from Claude Code",
 		Example: "  tares plugin uninstall",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runPluginUninstall(cmd.Context(), ui) },
 	}
@@ -36,14 +38,19 @@ func runPluginUninstall(ctx context.Context, ui *terminal) error {
 	if err := json.Unmarshal(listed, &marketplaces); err != nil {
 		return fmt.Errorf("read `claude plugin marketplace list`: %w", err)
 	}
-	if slices.Contains(marketplaces, marketplace{"tares"}) {
-		// Its plugin goes with it.
-		if _, err := claudePlugin(ctx, "", "marketplace", "remove", "tares"); err != nil {
-			return err
+	for _, id := range []string{templates.PluginID, lsp.PluginID} { // the doctor may have added the second
+		_, name, _ := strings.Cut(id, "@")
+		switch {
+		case slices.Contains(marketplaces, marketplace{name}):
+			// Its plugin goes with it.
+			if _, err := claudePlugin(ctx, "", "marketplace", "remove", name); err != nil {
+				return err
+			}
+			ui.printf("Removed %s.", id)
+		case id == templates.PluginID:
+			ui.printf("%s is not installed.", id)
 		}
-		ui.printf("Removed %s. Reviews and the record are kept.", templates.PluginID)
-	} else {
-		ui.printf("%s is not installed.", templates.PluginID)
 	}
+	ui.notef("Reviews and the record are kept. Sessions that are open keep their hooks until they end.")
 	return os.RemoveAll(marketplaceDir())
 }

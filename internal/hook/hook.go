@@ -33,7 +33,9 @@ func handle(ctx context.Context, stdin io.Reader, in *Input) (reply challenger.R
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
-	if err := json.NewDecoder(io.LimitReader(stdin, maxInput)).Decode(in); err != nil {
+	err = json.NewDecoder(io.LimitReader(stdin, maxInput)).Decode(in)
+	// A field that a newer Claude Code gives another shape is left out, and the rest still counts.
+	if _, reshaped := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !reshaped {
 		return reply, fmt.Errorf("its input is not a hook's JSON: %w", err)
 	}
 	if in.SessionID == "" || len(in.SessionID) > 200 {

@@ -2,6 +2,7 @@ package rehearsal
 
 import (
 	"fmt"
+	"html"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -110,7 +111,7 @@ func (c *Codex) serve(w http.ResponseWriter, r *http.Request) {
 			request.Outputs = append(request.Outputs, string(item.Output))
 		}
 	}
-	request.Dir, request.Commit = lastMatch(dirPattern, request.Prompt), lastMatch(commitPattern, request.Prompt)
+	request.Dir, request.Commit = html.UnescapeString(lastMatch(dirPattern, request.Prompt)), lastMatch(commitPattern, request.Prompt)
 	c.mu.Lock()
 	c.requests = append(c.requests, request)
 	handle := c.handle
