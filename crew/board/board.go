@@ -153,20 +153,24 @@ func (b *Board) Configure(rules Rules, stopAt time.Time) {
 // Stop records that the supervisor and all its tasks have ended.
 func (b *Board) Stop() {
 	b.Run.Supervisor = proc.ID{}
-	for _, s := range b.Stations() {
-		b.Left(s.Task)
-	}
 	for _, t := range b.Tickets {
+		// Nobody knows when these ended.
 		t.Spans = slices.DeleteFunc(t.Spans, func(s event.Span) bool { return s.End.IsZero() })
 		if t.Stage == Building {
 			b.move(t, Queued)
 		}
+	}
+	for _, s := range b.Stations() {
+		b.Left(s.Task)
 	}
 }
 
 // Spent records dollars that role used, on a ticket or on none.
 func (b *Board) Spent(role Role, ticket string, dollars float64, codexTokens int64) {
 	b.Run.Spent += dollars
+	if role != Codex {
+		b.Run.Pauses = 0 // Claude is answering
+	}
 	costs := []*event.Cost{&b.Cost}
 	if t := b.Ticket(ticket); t != nil {
 		costs = append(costs, &t.Cost)

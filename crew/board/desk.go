@@ -30,12 +30,13 @@ const (
 	SetupFailed Kind = "setup"
 	BaseRed     Kind = "base_red"
 	Account     Kind = "account"
+	PullTaken   Kind = "pull_request"
 	Stuck       Kind = "stuck"
 )
 
 var (
 	askedByBuilder = []Kind{Question, Permission, Disputed, RoundCap}
-	aboutHandIn    = []Kind{Merge, Unreviewed, BaseRed}
+	aboutHandIn    = []Kind{Merge, Unreviewed, BaseRed, PullTaken}
 )
 
 // Item is one thing on the desk.
@@ -118,16 +119,27 @@ func (b *Board) Answer(id, answer, by string) error {
 	return act(d)
 }
 
-// Permit decides a station's request from what the person has granted, and
-// otherwise asks them. It is called again on every change until it decides.
-// The first call has item "", and later ones the item that it returned.
+// Deliberating reports whether a station must go on waiting for a permission:
+// for the person's answer, and then for a builder's place.
+func (b *Board) Deliberating(task Task, item string) bool {
+	seat := b.Seat(task)
+	return b.Item(item) != nil || (seat != nil && seat.Parked && !b.AtWork(task))
+}
+
+// Unpark records that a station has given up waiting for a permission.
+func (b *Board) Unpark(task Task) {
+	if seat := b.Seat(task); seat != nil {
+		seat.Parked = false
+	}
+}
+
+// Permit decides a station's request from what the person has granted, or else
+// puts it on the desk and returns the item. Call it again with that item when
+// Deliberating is over.
 func (b *Board) Permit(task Task, grant, item string) (allowed bool, waitsFor string) {
 	seat, t := b.Seat(task), b.Ticket(task.Ticket)
 	if seat == nil || t == nil || t.Finished() || seat.Finishing() {
 		return false, ""
-	}
-	if item != "" && (b.Item(item) != nil || (seat.Parked && !b.atWork(task))) {
-		return false, item // once answered, a builder still has to get its place back
 	}
 	seat.Parked = false
 	if i := slices.Index(t.Grants, grant); i >= 0 {

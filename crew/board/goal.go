@@ -185,7 +185,7 @@ func (b *Board) ProposeRelease(task Task, version, notes string) error {
 	if b.Seat(task) == nil || !g.needsReleaser() {
 		return ErrStale
 	}
-	b.conclude(&g.Releaser)
+	b.conclude(task)
 	g.Release = &Proposal{Version: version, Notes: notes}
 	b.raise(Item{Kind: ReleaseNext, Goal: g.ID, Detail: notes, Recommended: "release", Question: fmt.Sprintf("Release %s as %s?", g.ID, version)})
 	return nil

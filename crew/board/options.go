@@ -55,6 +55,8 @@ func (i *Item) options() []option {
 		return []option{{"approve", "start building", decision.approvePlan}, {"replan", "ask for a new plan; say what to change", decision.replan}, {"cancel", "drop the goal", decision.dropGoal}}
 	case ReleaseNext:
 		return []option{{"skip", "do not release", decision.dropGoal}, {"release", "run the release command", decision.release}}
+	case PullTaken:
+		return []option{cancel, {"retry", "open a new pull request with the crew's work", decision.newPull}}
 	case BaseRed:
 		return []option{{"retry", "test again, now that the base is mended", decision.retry}, {"fix", "have this ticket's builder mend the tests", decision.mendBase}, cancel}
 	}
@@ -171,6 +173,11 @@ func (d decision) refuseMerge() error {
 		return fmt.Errorf("say what to change: `tares factory desk answer %s changes \"…\"`", d.item.ID)
 	}
 	d.Bounce(d.ticket, Bounce{Cause: Refused, Evidence: d.note})
+	return nil
+}
+
+func (d decision) newPull() error {
+	d.ticket.Pull = d.ticket.Pull.Next()
 	return nil
 }
 

@@ -33,9 +33,7 @@ func (b *Board) plan(line []*Ticket) Plan {
 	}
 	for _, repo := range b.Rules.Repos {
 		if len(b.Batch(repo)) > 0 {
-			working := p.Working
-			p.want(Task{Job: Land, Repo: repo})
-			p.Working = working || p.Working && b.Queue(repo).Obstacle == ""
+			p.wantQuietly(Task{Job: Land, Repo: repo}, b.Queue(repo).Obstacle != "")
 		}
 	}
 	p.planAhead(line)
@@ -61,6 +59,13 @@ func (p *planner) want(task Task) {
 	p.Tasks = append(p.Tasks, task)
 }
 
+// wantQuietly is want for a task that may only be waiting for people, which is no work.
+func (p *planner) wantQuietly(task Task, waiting bool) {
+	working := p.Working
+	p.want(task)
+	p.Working = working || p.Working && !waiting
+}
+
 func (p *planner) planTicket(t *Ticket) {
 	p.planStation(Builder, t.ID, &t.Builder)
 	p.planStation(Reviewer, t.ID, &t.Reviewer)
@@ -74,7 +79,7 @@ func (p *planner) planTicket(t *Ticket) {
 	case t.Stage == Reviewing && !t.HandIn.Checked && !p.held(t):
 		p.want(Task{Job: Check, Ticket: t.ID, Key: t.HandIn.To})
 	case t.Stage == Merging && t.awaitsForge():
-		p.want(Task{Job: Watch, Ticket: t.ID, Key: t.Pull.Head})
+		p.wantQuietly(Task{Job: Watch, Ticket: t.ID, Key: t.Pull.Head}, t.Pull.Idle || p.held(t))
 	}
 }
 
@@ -84,7 +89,7 @@ func (p *planner) planStation(role Role, subject string, seat *Seat) {
 		p.wakeAt(p.Now.Add(time.Second)) // to notice a terminal that was closed
 		return
 	}
-	atWork := p.atWork(stationTask(role, subject, seat))
+	atWork := p.AtWork(stationTask(role, subject, seat))
 	if !p.maySpend() || !atWork && !seat.Finishing() && !seat.Parked {
 		return
 	}
@@ -94,11 +99,7 @@ func (p *planner) planStation(role Role, subject string, seat *Seat) {
 	}
 	task := p.station(role, subject, seat).Task
 	p.wakeAt(seat.FinishBy)
-	if atWork || seat.Finishing() {
-		p.want(task)
-	} else {
-		p.Tasks = append(p.Tasks, task) // it only waits for the person
-	}
+	p.wantQuietly(task, !atWork && !seat.Finishing())
 }
 
 func (p *planner) planGoal(g *Goal) {

@@ -173,8 +173,11 @@ func (b *Board) EndLanding(t *Ticket, landed bool, obstacle string) {
 	}
 	if landed {
 		b.Merged(t, *t.Landing)
-	} else {
-		t.Landing = nil
+		return
+	}
+	t.Landing = nil
+	if t.Pull != nil {
+		t.Pull.Due = "" // the forge may have merged it all the same, so it is asked first
 	}
 }
 
@@ -191,6 +194,9 @@ type Audit struct {
 func (b *Board) Admit(t *Ticket, audit Audit) bool {
 	t.RetryCodex, t.Unreviewed = false, false
 	switch {
+	case len(t.HandIn.Gathers) > 0: // each was admitted when it landed on the goal's branch
+		t.Unreviewed = slices.ContainsFunc(t.HandIn.Gathers, func(id string) bool { return b.Ticket(id).Unreviewed })
+		return true
 	case len(audit.Blocking) > 0 && audit.Capped:
 		b.RaiseFindings(t, RoundCap, audit.Blocking, "")
 	case len(audit.Blocking) > 0:
@@ -209,31 +215,4 @@ func (b *Board) Admit(t *Ticket, audit Audit) bool {
 		return true
 	}
 	return false
-}
-
-// Pull is a ticket's pull request.
-type Pull struct {
-	Number     int
-	URL        string
-	Generation int    // counts the closed ones before it, whose branches cannot be used again
-	Head       string // the commit that Tares last pushed
-	Pinned     string // the hand-in that Head stands for
-	Due        Due
-	Seen       []string // comments and failed checks that the builder has been given
-	Note       string   // what it waits for
-	Closed     bool
-}
-
-// Due is what the queue owes a pull request whose Head is up to date.
-type Due string
-
-// What can be due.
-const (
-	DueMerge  Due = "merge"
-	DueUpdate Due = "update" // the branch must hold the latest base
-)
-
-// awaitsForge reports whether the next move is up to checks or people.
-func (t *Ticket) awaitsForge() bool {
-	return t.Pull != nil && t.HandIn != nil && t.Pull.Pinned == t.HandIn.To && t.Pull.Due == ""
 }

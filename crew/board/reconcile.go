@@ -167,8 +167,8 @@ func (b *Board) checkBudget() {
 	}
 }
 
-// atWork reports whether a station has a job that it can get on with.
-func (b *Board) atWork(task Task) bool {
+// AtWork reports whether a station has a job that it can get on with.
+func (b *Board) AtWork(task Task) bool {
 	switch t := b.Ticket(task.Ticket); task.Role {
 	case Builder:
 		return t.Stage == Building && t.Prepared

@@ -85,7 +85,9 @@ func (s *Seat) dropTaken() {
 }
 
 // conclude records that a station has done what it was started for.
-func (b *Board) conclude(s *Seat) {
+func (b *Board) conclude(task Task) {
+	b.Ended(task.Ticket, string(task.Role))
+	s := b.Seat(task)
 	s.dropTaken()
 	s.Briefed, s.FinishBy = true, b.Now.Add(timeToFinish)
 }
@@ -217,9 +219,19 @@ func (b *Board) Detach(task Task) {
 	}
 }
 
+// Arrived records that a station has a process.
+func (b *Board) Arrived(task Task, process proc.ID) {
+	if seat := b.Seat(task); seat != nil {
+		seat.Process = process
+		b.Began(task.Ticket, string(task.Role))
+		b.Log(Progress, task.Ticket, "%s started", task.Name())
+	}
+}
+
 // Took records that a session has begun on messages.
 func (b *Board) Took(task Task, ids []string) {
 	if seat := b.Seat(task); seat != nil {
+		b.Began(task.Ticket, string(task.Role))
 		seat.MidTurn = true
 		for i, m := range seat.Inbox {
 			seat.Inbox[i].Taken = m.Taken || slices.Contains(ids, m.ID)
@@ -236,18 +248,18 @@ func (b *Board) TurnEnded(task Task, lastWords string) {
 	done := seat.Finishing()
 	seat.dropTaken()
 	seat.Briefed, seat.MidTurn, seat.Parked, seat.FinishBy = true, false, false, time.Time{}
-	b.Run.Pauses = 0
 	b.Succeeded(task)
 	if task.Role == Orchestrator && len(seat.Inbox) == 0 {
 		done = b.endDuty(lastWords)
 	}
-	if !done && len(seat.Inbox) == 0 && b.atWork(task) {
+	if !done && len(seat.Inbox) == 0 && b.AtWork(task) {
 		b.Stalled(task, Idle, lastWords)
 	}
 }
 
 // Left records that a station's process has gone, however that came about.
 func (b *Board) Left(task Task) {
+	b.Ended(task.Ticket, string(task.Role))
 	seat := b.Seat(task)
 	if seat == nil {
 		return

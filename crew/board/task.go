@@ -3,10 +3,8 @@ package board
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
-	"tares/internal/event"
 	"tares/internal/text"
 )
 
@@ -126,18 +124,3 @@ func (b *Board) WarnWeekly(reset time.Time) {
 
 func clock(t time.Time) string { return t.Local().Format("Mon 15:04:05") }
 
-// Began opens a span of work on a ticket's timeline.
-func (b *Board) Began(ticket, work string) {
-	if t := b.Ticket(ticket); t != nil {
-		t.Spans = latest(append(t.Spans, event.Span{Work: work, Start: b.Now}), 100)
-	}
-}
-
-// Ended closes it.
-func (b *Board) Ended(ticket, work string) {
-	if t := b.Ticket(ticket); t != nil {
-		if i := slices.IndexFunc(t.Spans, func(s event.Span) bool { return s.Work == work && s.End.IsZero() }); i >= 0 {
-			t.Spans[i].End = b.Now
-		}
-	}
-}

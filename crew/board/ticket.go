@@ -40,6 +40,7 @@ type Ticket struct {
 
 	Prepared bool // it has a workspace
 	Started  bool // its branch holds its work
+	Kept     string // the ref that holds its work, if tidy has removed its branch
 	Builder  Seat
 	Reviewer Seat
 	Question string   // for the orchestrator
@@ -98,7 +99,7 @@ func (t *Ticket) spentWorkspace() bool {
 
 func (b *Board) move(t *Ticket, stage Stage) {
 	if t.Stage == Merging {
-		t.Spans = append(t.Spans, event.Span{Work: string(Land), Start: t.Since, End: b.Now})
+		b.Worked(t.ID, string(Land), t.Since)
 	}
 	t.Stage, t.Since = stage, b.Now
 }
@@ -211,7 +212,7 @@ func (b *Board) Cancel(id, why string) error {
 		return err
 	}
 	b.Log(Trouble, t.ID, "cancelled %s", why)
-	if t.Pull != nil && !t.Pull.Closed {
+	if t.Pull != nil && t.Pull.Number != 0 && !t.Pull.Closed {
 		b.Log(Trouble, t.ID, "its pull request is still open: %s", t.Pull.URL)
 	}
 	b.finish(t, Cancelled)
@@ -253,7 +254,7 @@ func (b *Board) revive(t *Ticket) {
 		t.Goal, t.Onto = "", ""
 	}
 	if t.Pull != nil && t.Pull.Closed {
-		t.Pull = &Pull{Generation: t.Pull.Generation + 1}
+		t.Pull = t.Pull.Next()
 	}
 	t.Waits = slices.DeleteFunc(t.Waits, func(id string) bool { return b.Ticket(id).Stage == Merged })
 	t.Excuses = t.Bounces

@@ -25,6 +25,8 @@ type HandIn struct {
 	Patch   string // the same for the same change, wherever it is based
 	Summary string
 	Checked bool // the check command passed
+	// Gathers names the tickets whose landed commits these are, when a goal has one pull request.
+	Gathers []string
 }
 
 // ErrStale refuses a result for work that has moved on since the task began.
@@ -39,7 +41,7 @@ func (b *Board) HandIn(task Task, handIn HandIn) error {
 	case t.Builder.Pending() > 0:
 		return errors.New("a new message is on its way to you; read it, then hand in")
 	}
-	b.conclude(&t.Builder)
+	b.conclude(task)
 	t.Builder.Nudges, t.Builder.Restarts, t.Question = 0, 0, ""
 	b.withdraw(func(i *Item) bool { return i.Ticket == t.ID && slices.Contains(askedByBuilder, i.Kind) })
 	b.submit(t, handIn)
@@ -78,7 +80,7 @@ func (b *Board) Verdict(task Task, passed bool, notes string) error {
 	if b.Seat(task) == nil || t.Stage != Reviewing || t.Judged == t.HandIn.Patch {
 		return ErrStale
 	}
-	b.conclude(&t.Reviewer)
+	b.conclude(task)
 	t.Reviews = append(t.Reviews, event.Review{Commit: t.HandIn.To, Passed: passed, Notes: notes})
 	if !passed {
 		b.Bounce(t, Bounce{Cause: Changes, Evidence: notes})
@@ -183,7 +185,7 @@ func (b *Board) interrupted(task Task) (*Ticket, error) {
 	if b.Seat(task) == nil || t.Stage != Building {
 		return nil, ErrStale
 	}
-	b.conclude(&t.Builder)
+	b.conclude(task)
 	return t, nil
 }
 
@@ -193,9 +195,15 @@ type Waiver struct {
 	Reason, By string
 }
 
-// Challenged records one of Codex's reviews of a ticket.
-func (b *Board) Challenged(t *Ticket, commit string, round int, verdict event.Verdict, review event.Challenge) {
-	t.Verdict, t.Round = verdict, round
+// Read records how far a repository's review history has been counted.
+func (b *Board) Read(repo string, offset int64) { put(&b.History, repo, offset) }
+
+// Challenged records what Codex made of a ticket's commit, or of a plan, which has no ticket.
+func (b *Board) Challenged(t *Ticket, subject string, round int, verdict event.Verdict, review event.Challenge) {
+	ticket := ""
+	if t != nil {
+		ticket, t.Verdict, t.Round = t.ID, verdict, round
+	}
 	if review.Reused {
 		return
 	}
@@ -209,7 +217,7 @@ func (b *Board) Challenged(t *Ticket, commit string, round int, verdict event.Ve
 	if detail = strings.TrimPrefix(detail, "; "); detail != "" {
 		detail = ": " + detail
 	}
-	b.Log(kind, t.ID, "Codex on %s, round %d: %s%s", git.Short(commit), round, verdict, detail)
+	b.Log(kind, ticket, "Codex on %s: %s%s", subject, verdict, detail)
 }
 
 // Merged records that a ticket is on its branch, and releases those that wait for it.

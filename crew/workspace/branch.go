@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,6 @@ import (
 	"tares/internal/git"
 	"tares/internal/text"
 )
-
-// Base is the branch that a ticket lands on, and where it stands.
-type Base struct{ Branch, Commit string }
 
 // Claim readies the workspace for a ticket's builder, and shows it the latest
 // base. The first time, it starts the ticket's branch: on the base, or on the
@@ -51,22 +49,44 @@ func (w *Workspace) Claim(ctx context.Context, t *board.Ticket, base Base) error
 }
 
 func (w *Workspace) startBranch(ctx context.Context, t *board.Ticket, base string) error {
-	earlier, err := w.yard.Source.Resolve(ctx, "refs/heads/"+t.Branch())
-	if err != nil {
-		return err
-	}
-	if earlier != "" && t.Started {
-		return w.checkOut(ctx, "-B", t.Branch(), earlier)
-	}
-	if earlier != "" { // another crew's, which had a ticket of the same number
-		if _, err := w.yard.Keep(ctx, t.ID, earlier); err != nil {
+	if t.Started {
+		work, err := w.yard.Source.Resolve(ctx, cmp.Or(t.Kept, "refs/heads/"+t.Branch()))
+		if err != nil {
 			return err
 		}
+		if work != "" {
+			return w.checkOut(ctx, "-B", t.Branch(), work)
+		}
+	}
+	if err := w.yard.vacate(ctx, t); err != nil {
+		return err
 	}
 	if err := w.checkOut(ctx, "-B", t.Branch(), base); err != nil {
 		return err
 	}
 	return w.installOnBase(ctx)
+}
+
+// vacate saves and removes a branch of a new ticket's name, which an earlier crew has left.
+func (y *Yard) vacate(ctx context.Context, t *board.Ticket) error {
+	earlier, err := y.Source.Resolve(ctx, "refs/heads/"+t.Branch())
+	if err != nil || earlier == "" {
+		return err
+	}
+	if _, err := y.Keep(ctx, t.ID, earlier); err != nil {
+		return err
+	}
+	return y.Source.Run(ctx, "branch", "--delete", "--force", t.Branch())
+}
+
+// Adopt gives a ticket that Tares has built itself the refs that a builder's would have.
+func (y *Yard) Adopt(ctx context.Context, t *board.Ticket) error {
+	if err := y.vacate(ctx, t); err != nil {
+		return err
+	}
+	updates := fmt.Sprintf("update refs/heads/%s %s\nupdate %s %[2]s\n", t.Branch(), t.HandIn.To, PinnedRef(t.ID))
+	_, err := y.Source.Pipe(ctx, strings.NewReader(updates), "update-ref", "--stdin")
+	return err
 }
 
 // Keep saves a commit of the person's repository under a ref of its own, and returns that.
@@ -156,12 +176,22 @@ func (w *Workspace) dirt(ctx context.Context) (string, error) {
 	return w.Output(ctx, "status", "--porcelain", "--untracked-files=normal")
 }
 
-// Rescue saves whatever the workspace holds beyond the commit safe, uncommitted
-// files and stashes included, in the person's repository. It returns the refs that it made.
-func (w *Workspace) Rescue(ctx context.Context, safe string) (refs []string, err error) {
-	if !w.Ready || !w.Claimed {
-		return nil, nil
+// Retire removes a builder's workspace. Whatever it holds beyond the safe
+// commits, uncommitted files and stashes included, is first saved in the
+// person's repository under the refs returned.
+func (w *Workspace) Retire(ctx context.Context, safe ...string) (saved []string, complaint string, err error) {
+	if w.Ready && w.Claimed {
+		if saved, err = w.rescue(ctx, safe); err != nil {
+			return nil, "", err
+		}
+	} else if err := w.setAside(); err != nil {
+		return nil, "", err
 	}
+	complaint, err = w.Remove(ctx)
+	return saved, complaint, err
+}
+
+func (w *Workspace) rescue(ctx context.Context, safe []string) (refs []string, err error) {
 	if err := w.link(ctx); err != nil {
 		return nil, err
 	}
@@ -187,7 +217,7 @@ func (w *Workspace) Rescue(ctx context.Context, safe string) (refs []string, err
 		return nil, err
 	}
 	for _, commit := range append(stashes, head.Commit) {
-		if commit != safe {
+		if !slices.Contains(safe, commit) {
 			refs = append(refs, savedRef(w.Name, commit))
 			err = errors.Join(err, w.fetch(ctx, commit, savedRef(w.Name, commit)))
 		}

@@ -26,7 +26,7 @@ func (w *Workspace) Prepare(ctx context.Context, base string) error {
 	if w.Ready {
 		return w.link(ctx)
 	}
-	if err := w.Browse(ctx, base); err != nil {
+	if err := w.create(ctx, base); err != nil {
 		return err
 	}
 	if err := errors.Join(w.cloneSubmodules(ctx), w.furnish(ctx)); err != nil {
@@ -39,13 +39,17 @@ func (w *Workspace) Prepare(ctx context.Context, base string) error {
 	return w.save()
 }
 
-// Browse makes the workspace afresh as a bare checkout of base, for reading.
+// Browse makes the workspace a checkout of base that is only for reading, and so needs no set-up.
 func (w *Workspace) Browse(ctx context.Context, base string) error {
-	if w.Claimed && exists(w.Dir) {
-		// Somebody has deleted its git folder. The files may still be the only copy of some work.
-		if err := os.Rename(w.Dir, fmt.Sprintf("%s.rescued-%d", w.Dir, time.Now().Unix())); err != nil {
-			return err
-		}
+	if w.checkOut(ctx, "--detach", base) == nil {
+		return nil
+	}
+	return w.create(ctx, base)
+}
+
+func (w *Workspace) create(ctx context.Context, base string) error {
+	if err := w.setAside(); err != nil {
+		return err
 	}
 	if _, err := w.clear(ctx); err != nil {
 		return err
@@ -57,6 +61,15 @@ func (w *Workspace) Browse(ctx context.Context, base string) error {
 		return fmt.Errorf("clone %s: %w", w.yard.Source.Dir, err)
 	}
 	return w.checkOut(ctx, "--detach", base)
+}
+
+// setAside keeps the files of a builder's workspace whose git folder somebody
+// has deleted, since they may be the only copy of some work.
+func (w *Workspace) setAside() error {
+	if !w.Claimed || !exists(w.Dir) {
+		return nil
+	}
+	return os.Rename(w.Dir, fmt.Sprintf("%s.rescued-%d", w.Dir, time.Now().Unix()))
 }
 
 func (w *Workspace) checkOut(ctx context.Context, args ...string) error {
@@ -187,4 +200,17 @@ func npmDependencies(file []byte) []byte {
 		return file
 	}
 	return fmt.Append(nil, manifest)
+}
+
+// Prove runs a check or the tests on exactly commit, in a scratch workspace that no model has been in.
+func (y *Yard) Prove(ctx context.Context, command, base, commit string) (Result, error) {
+	w, setup, release, err := y.Scratch(ctx, "test", base, commit)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	if !setup.Passed {
+		return setup, nil
+	}
+	return w.Test(ctx, command)
 }

@@ -19,6 +19,7 @@ import (
 	"tares/internal/claude"
 	"tares/internal/config"
 	"tares/internal/event"
+	"tares/internal/forge"
 	"tares/internal/proc"
 	"tares/internal/text"
 )
@@ -44,7 +45,7 @@ func NewRunner(s settings.Settings) *Runner {
 }
 
 // Withheld names the variables that neither stations nor their code get, with or without a sandbox.
-var Withheld = []string{"GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "SSH_AUTH_SOCK", "CLAUDECODE"}
+var Withheld = append([]string{"SSH_AUTH_SOCK", "CLAUDECODE"}, forge.TokenVariables...)
 
 // Settings returns the confinement of stations and commands in the workspace.
 func (w *Workspace) Settings() claude.Settings {
@@ -87,11 +88,12 @@ type Result struct {
 }
 
 // trust says whose code a command runs.
-type trust bool
+type trust int
 
 const (
-	trusted   trust = true  // the person's own
-	untrusted trust = false // possibly a builder's
+	trusted   trust = iota // the person's own code
+	untrusted              // the person's command, on code that a builder may have written
+	builders               // a builder's own command, which trust_tests does not cover
 )
 
 // Test runs a check or the tests on the workspace as it is, after the set-up if
@@ -112,9 +114,9 @@ func (w *Workspace) Test(ctx context.Context, command string) (Result, error) {
 	return w.run(ctx, command, untrusted, tag, "CI=true")
 }
 
-// Do runs a command as a builder's own would run.
-func (w *Workspace) Do(ctx context.Context, command string) (Result, error) {
-	return w.run(ctx, command, untrusted)
+// AsBuilder runs a command as a builder's own would run.
+func (w *Workspace) AsBuilder(ctx context.Context, command string) (Result, error) {
+	return w.run(ctx, command, builders)
 }
 
 var errTooSlow = errors.New("too slow")
@@ -129,12 +131,12 @@ func (w *Workspace) run(ctx context.Context, command string, trust trust, env ..
 	log := "tares-output-" + event.NewID()
 	defer os.Remove(filepath.Join(w.GitDir, log))
 	script := fmt.Sprintf("sh -c %s </dev/null >%s 2>&1", text.ShellWord(command), text.ShellWord(filepath.Join(w.GitDir, log)))
-	env = slices.Concat(runner.Env, w.Environ(), env)
+	env = append(w.Environ(), env...)
 	var err error
 	switch plain := (proc.Cmd{Name: "sh", Args: []string{"-c", script}, Dir: w.Dir, Env: env}); {
 	case trust == trusted:
 		_, err = plain.Run(ctx)
-	case runner.sandbox && !runner.trustTests:
+	case runner.sandbox && (trust == builders || !runner.trustTests):
 		_, err = claude.Shell{Dir: w.Dir, Settings: w.Settings(), Env: env}.Run(ctx, script)
 	default:
 		plain.Unset = append([]string{"TARES_TOKEN"}, Withheld...)

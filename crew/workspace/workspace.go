@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"tares/crew/settings"
+	"tares/internal/forge"
 	"tares/internal/git"
 )
 
@@ -25,17 +27,29 @@ type Yard struct {
 	Source git.Checkout // the person's repository
 	Dir    string       // shared by the crew's yards
 	Runner *Runner
+	Remote string // where work lands, if not in Source
 
+	// Forge returns the client of the GitHub repository behind Remote.
+	Forge func() (*forge.Client, error)
+
+	fetching sync.Mutex
 	reach      func() Reach
 	signingKey func() string // the file, if commits are signed with one
 	mu         sync.Mutex
 	taken      map[string]bool // scratch workspaces in use
 }
 
-// NewYard returns the yard for a repository.
-func NewYard(ctx context.Context, dir string, repo settings.Repo, runner *Runner) (*Yard, error) {
+// NewYard returns the yard for a repository, whose work lands on its remote or in the repository itself.
+func NewYard(ctx context.Context, dir string, repo settings.Repo, remote bool, runner *Runner) (*Yard, error) {
 	source, err := git.Open(ctx, repo.Path)
 	if err != nil {
+		return nil, fmt.Errorf("the crew's repository %s is not at %s; run any `tares factory` command in its new place: %w", repo.Name, repo.Path, err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	// The sandbox and git both know folders by their real paths.
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
 	y := &Yard{Repo: repo, Source: source, Dir: dir, Runner: runner, taken: map[string]bool{}}
@@ -46,10 +60,18 @@ func NewYard(ctx context.Context, dir string, repo settings.Repo, runner *Runner
 		}
 		return ""
 	})
-	if runner.sandbox {
-		go y.reach() // package managers are slow to answer, and the first builder will need it
+	y.Forge = sync.OnceValues(func() (*forge.Client, error) { return Forge(ctx, repo) })
+	if remote {
+		y.Remote = RemoteOf(ctx, repo)
 	}
-	return y, os.MkdirAll(dir, 0o700)
+	return y, nil
+}
+
+// Warm starts asking the package managers what they need, since they are slow to answer.
+func (y *Yard) Warm() {
+	if y.Runner.sandbox {
+		go y.reach()
+	}
 }
 
 // Workspace is a clone that borrows the objects of the person's repository.
@@ -76,7 +98,9 @@ type record struct {
 func (y *Yard) Workspace(name string) *Workspace {
 	dir := filepath.Join(y.Dir, name)
 	gitDir := filepath.Join(dir, ".git")
-	w := &Workspace{Checkout: git.Checkout{Repo: git.Repo{Dir: dir}, GitDir: gitDir, CommonDir: gitDir}, Name: name, yard: y}
+	// If its git folder is gone, git must not find a repository further up and work on that.
+	repo := git.Repo{Dir: dir}.With("GIT_CEILING_DIRECTORIES=" + y.Dir)
+	w := &Workspace{Checkout: git.Checkout{Repo: repo, GitDir: gitDir, CommonDir: gitDir}, Name: name, yard: y}
 	file, _ := os.ReadFile(dir + ".json")
 	if json.Unmarshal(file, &w.record) != nil && exists(gitDir) {
 		// With its record lost, it may hold anything.
@@ -122,7 +146,9 @@ func (w *Workspace) takeSlot() error {
 }
 
 // Environ returns the variables that commands in the workspace get.
-func (w *Workspace) Environ() []string { return []string{"TARES_SLOT=" + strconv.Itoa(w.Slot)} }
+func (w *Workspace) Environ() []string {
+	return append([]string{"TARES_SLOT=" + strconv.Itoa(w.Slot)}, w.yard.Runner.Env...)
+}
 
 // Remove runs the teardown command and deletes the workspace, whatever is in it.
 // It returns the teardown's output if that failed.

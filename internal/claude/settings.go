@@ -21,6 +21,8 @@ type Settings struct {
 type Permissions struct {
 	Allow []string `json:"allow,omitempty"`
 	Deny  []string `json:"deny,omitempty"`
+	// Folders may be read as freely as the session's own.
+	Folders []string `json:"additionalDirectories,omitempty"`
 }
 
 // Sandbox confines the commands that a session runs.

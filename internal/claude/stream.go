@@ -2,6 +2,7 @@ package claude
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 )
@@ -17,6 +18,7 @@ type Event struct {
 		Content Content `json:"content"`
 	} `json:"message"`
 	Notice Content `json:"content"` // system
+	Fault  string  `json:"error"`   // on the assistant message that stands for a failed request
 
 	CommandID string `json:"command_uuid"` // command_lifecycle
 	State     string `json:"state"`
@@ -24,9 +26,21 @@ type Event struct {
 	IsError   bool    `json:"is_error"` // result
 	Result    string  `json:"result"`
 	APIStatus int     `json:"api_error_status"`
+	Reason    string  `json:"terminal_reason"`
 	TotalCost float64 `json:"total_cost_usd"`
 
 	Limit Limit `json:"rate_limit_info"` // rate_limit_event
+}
+
+// Passing reports whether a result's error is a limit or an outage, which waiting will end.
+func (e Event) Passing() bool {
+	return e.APIStatus == 408 || e.APIStatus == 429 || e.APIStatus >= 500 || (e.APIStatus == 0 && e.Reason == "api_error")
+}
+
+// Refusal reports whether the event says that the account cannot be used.
+func (e Event) Refusal() bool {
+	return e.APIStatus == 401 || e.APIStatus == 403 ||
+		slices.Contains([]string{"authentication_failed", "billing_error", "account_on_hold", "oauth_org_not_allowed"}, e.Fault)
 }
 
 // Limit is where a subscription stands against a usage limit.

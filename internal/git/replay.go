@@ -33,10 +33,15 @@ func (r Repo) Apply(ctx context.Context, onto Tip, from, to string) (tree string
 			return "", err
 		}
 	}
-	out, err := r.Output(ctx, "merge-tree", "--write-tree", "--name-only", sides[0], sides[1])
+	return r.MergeTree(ctx, sides[0], sides[1])
+}
+
+// MergeTree returns the tree that merging a commit into a base would give.
+func (r Repo) MergeTree(ctx context.Context, base, commit string) (tree string, err error) {
+	out, err := r.Output(ctx, "merge-tree", "--write-tree", "--name-only", base, commit)
 	if proc.ExitedWith(err, 1) {
 		_, messages, _ := strings.Cut(out, "\n\n")
-		return "", &ConflictError{strings.NewReplacer(sides[0], "the base", sides[1], "this change").Replace(messages)}
+		return "", &ConflictError{strings.NewReplacer(base, "the base", commit, "this change").Replace(messages)}
 	}
 	return out, err
 }

@@ -102,6 +102,14 @@ func (c Cmd) Run(ctx context.Context) (Output, error) {
 	return Output{Stdout: stdout.Bytes(), Stderr: stderr.Bytes()}, err
 }
 
+// Interact gives c this terminal until the person leaves it.
+func (c Cmd) Interact() error {
+	cmd := c.Exec(context.Background()) // Ctrl-C is for c to handle
+	cmd.SysProcAttr = nil
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return cmd.Run()
+}
+
 // Detach starts c so that it outlives this process, with its output appended
 // to the file at log. The channel closes when c exits.
 func (c Cmd) Detach(log string) (ID, <-chan struct{}, error) {

@@ -1,0 +1,139 @@
+package crew
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"tares/challenger"
+	"tares/challenger/lens"
+	"tares/crew/board"
+	"tares/crew/store"
+	"tares/internal/event"
+	"tares/internal/git"
+)
+
+// Report is what a crew has done since some time. It comes from the crew's own
+// files and from git, so it needs no server.
+type Report struct {
+	Since        time.Time        `json:"since"`
+	Waiting      []event.DeskItem `json:"decisions_waiting"`
+	Notices      []string         `json:"notices"`
+	Landed       []Landed         `json:"landed"`
+	Open         []event.Ticket   `json:"open"`
+	Caught       []Remarked       `json:"caught"`
+	Waivers      []Remarked       `json:"waivers"`
+	Unreviewed   []string         `json:"unreviewed"` // tickets that landed without Codex's review
+	TestsRemoved []RemovedTests   `json:"tests_removed"`
+	Answers      []store.Entry    `json:"orchestrator_answers"`
+	Flaky        []store.Entry    `json:"flaky"`
+	RunCost      float64          `json:"run_cost_usd"`
+	Cost         event.Cost       `json:"cost"` // since the crew was made
+}
+
+// Landed is a merged ticket.
+type Landed struct {
+	ID       string  `json:"id"`
+	Title    string  `json:"title"`
+	Commit   string  `json:"commit"`
+	Diffstat string  `json:"diffstat"`
+	Cost     float64 `json:"cost_usd"`
+}
+
+// Remarked is a finding on a ticket, or on a plan.
+type Remarked struct {
+	Ticket string `json:"ticket"`
+	event.Finding
+	By     string `json:"by,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// RemovedTests says what a landed ticket took out of a test file.
+type RemovedTests struct {
+	Ticket string `json:"ticket"`
+	What   string `json:"what"`
+}
+
+// Report reports on everything from a time on.
+func (c *Crew) Report(ctx context.Context, since time.Time) (Report, error) {
+	b, err := c.Load()
+	if err != nil {
+		return Report{}, err
+	}
+	view := b.View()
+	r := Report{
+		Since: since, Waiting: view.Desk, Notices: view.Notices, RunCost: view.RunCost, Cost: view.Cost,
+		Landed: []Landed{}, Open: []event.Ticket{}, Caught: []Remarked{}, Waivers: []Remarked{}, Unreviewed: []string{}, TestsRemoved: []RemovedTests{},
+	}
+	for _, t := range b.Tickets {
+		if !t.Finished() {
+			r.Open = append(r.Open, b.Line(t))
+		}
+	}
+	answers, answersErr := c.Store.Entries(board.Answered, since)
+	flaky, flakyErr := c.Store.Entries(board.Flaky, since)
+	r.Answers, r.Flaky = append([]store.Entry{}, answers...), append([]store.Entry{}, flaky...)
+	err = errors.Join(answersErr, flakyErr, c.reportLanded(ctx, &r), c.reportFindings(ctx, &r))
+	return r, err
+}
+
+func (c *Crew) reportLanded(ctx context.Context, r *Report) error {
+	finished, err := c.Store.Finished(r.Since)
+	for _, t := range finished {
+		if t.Stage != board.Merged {
+			continue
+		}
+		// The commits are gone if the person has since rewritten the base and collected the garbage.
+		stat, _ := c.Diff(ctx, t, "--shortstat")
+		r.Landed = append(r.Landed, Landed{t.ID, t.Title, t.Work().To, strings.TrimSpace(stat), t.Cost.Total()})
+		if t.Unreviewed {
+			r.Unreviewed = append(r.Unreviewed, t.ID)
+		}
+		for _, what := range c.removedTests(ctx, t) {
+			r.TestsRemoved = append(r.TestsRemoved, RemovedTests{t.ID, what})
+		}
+	}
+	return err
+}
+
+func (c *Crew) reportFindings(ctx context.Context, r *Report) error {
+	seen := map[[3]string]bool{}
+	return c.Challenges(ctx, func(e event.Event, data event.Challenge) {
+		ticket := e.Labels[event.LabelTicket]
+		for _, f := range data.Findings {
+			switch key := [3]string{ticket, f.File, f.Title}; {
+			case e.Time.Before(r.Since):
+			case e.Type == event.ChallengeWaived:
+				r.Waivers = append(r.Waivers, Remarked{ticket, f, data.By, data.Reason})
+			case !seen[key]:
+				seen[key], r.Caught = true, append(r.Caught, Remarked{Ticket: ticket, Finding: f})
+			}
+		}
+	})
+}
+
+// Challenges visits every review, critique and waiver of the crew's.
+func (c *Crew) Challenges(ctx context.Context, visit func(event.Event, event.Challenge)) error {
+	for _, repo := range c.Settings.Repos {
+		checkout, err := git.Open(ctx, repo.Path)
+		if err == nil {
+			_, err = c.ReadHistory(checkout, 0, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadHistory is Challenges for one repository, from an offset on. It returns the next offset.
+func (c *Crew) ReadHistory(repo git.Checkout, offset int64, visit func(event.Event, event.Challenge)) (int64, error) {
+	return challenger.History(repo.CommonDir, offset, func(e event.Event) {
+		var data event.Challenge
+		if e.Labels[event.LabelCrew] == c.ID && json.Unmarshal(e.Data, &data) == nil {
+			visit(e, data)
+		}
+	})
+}

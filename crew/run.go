@@ -1,0 +1,72 @@
+package crew
+
+import (
+	"fmt"
+	"time"
+
+	"tares/crew/board"
+	"tares/crew/settings"
+	"tares/internal/proc"
+	"tares/internal/text"
+)
+
+// RunFile returns the path of the settings that the supervisor works by: the
+// saved ones, with the flags of its `crew up`.
+func (c *Crew) RunFile() string { return c.Path("run.toml") }
+
+// Running returns the supervisor's settings, or false if none is running.
+func (c *Crew) Running() (settings.Settings, bool, error) {
+	b, err := c.Load()
+	if err != nil || b.Run.Supervisor.PID == 0 {
+		return settings.Settings{}, false, err
+	}
+	s, err := settings.Load(c.RunFile())
+	return s, true, err
+}
+
+// Configure gives the supervisor its settings, now or when it starts.
+func (c *Crew) Configure(s settings.Settings) error {
+	if err := s.Save(c.RunFile()); err != nil {
+		return err
+	}
+	return c.Update(func(b *board.Board) error {
+		b.Configure(s.Rules(), s.NextStop(b.Run.Started))
+		return nil
+	})
+}
+
+// Down ends the supervisor and all that it started, and keeps all work. It
+// reports whether there was anything to end.
+func (c *Crew) Down() (ended bool, err error) {
+	b, err := c.Store.Load()
+	if err == nil && b.Run.Supervisor.Alive() {
+		ended = true
+		b.Run.Supervisor.Stop(30 * time.Second)
+	}
+	// A supervisor that was killed has left its stations behind.
+	ended = ended || len(proc.Tagged(c.Tag())) > 0
+	proc.StopTagged(c.Tag(), proc.Grace)
+	if err != nil {
+		return ended, err
+	}
+	c.CancelReviews(b)
+	return ended, c.Update(func(*board.Board) error { return nil })
+}
+
+// Leftovers describes what a dead supervisor has left running.
+func (c *Crew) Leftovers() (leftovers []string) {
+	b, err := c.Store.Load()
+	if err != nil || b.Run.Supervisor.Alive() {
+		return nil
+	}
+	if b.Run.Supervisor.PID != 0 {
+		leftovers = append(leftovers, fmt.Sprintf("a supervisor (process %d) that died", b.Run.Supervisor.PID))
+	}
+	if strays := len(proc.Tagged(c.Tag())); strays > 0 {
+		leftovers = append(leftovers, text.Count(strays, "running program"))
+	}
+	return leftovers
+}
+
+// LanguageServers returns the folder of the plugin that gives stations theirs. `crew up` writes it.
+func (c *Crew) LanguageServers() string { return c.Path("lsp") }
