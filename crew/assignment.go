@@ -4,6 +4,7 @@ import (
 	"tares/challenger"
 	"tares/crew/board"
 	"tares/crew/settings"
+	"tares/internal/codex"
 	"tares/internal/event"
 )
 
@@ -28,6 +29,9 @@ func (c *Crew) Errand(name, repo, job string) challenger.Assignment {
 func challengerOptions(s settings.Settings) challenger.Options {
 	return challenger.Options{Model: s.Codex.Model.Model, Effort: s.Codex.Effort, Timeout: s.Timing.Review.Duration}
 }
+
+// Codex returns the CLI that a crew with these settings reviews with.
+func Codex(s settings.Settings) codex.CLI { return challengerOptions(s).Codex() }
 
 // CancelReviews ends the Codex runs for the board's tickets.
 func (c *Crew) CancelReviews(b *board.Board) {

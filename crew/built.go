@@ -41,7 +41,7 @@ func (c *Crew) Revert(ctx context.Context, id string) (result Reverted, err erro
 	if old.Stage != board.Merged {
 		return result, fmt.Errorf("%s is not merged, so there is nothing to revert; `tares factory ticket cancel %[1]s` stops it", old.ID)
 	}
-	if result.Dependants, err = c.dependants(b, old.ID); err != nil {
+	if result.Dependants, err = c.dependants(old.ID); err != nil {
 		return result, err
 	}
 	yards, err := c.Yards(ctx, workspace.NewRunner(c.Settings))
@@ -100,8 +100,8 @@ func undo(ctx context.Context, yard *workspace.Yard, onto string, landed board.R
 	return yard.HandIn(ctx, base.Commit, tip.Commit, spec.Title, spec.Body)
 }
 
-func (c *Crew) dependants(b *board.Board, id string) (found []string, err error) {
-	view, err := c.View(b, All)
+func (c *Crew) dependants(id string) (found []string, err error) {
+	view, err := c.View(All)
 	after := map[string][]string{}
 	for _, t := range view.Tickets {
 		for _, before := range t.After {

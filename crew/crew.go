@@ -192,11 +192,25 @@ func (c *Crew) enrol(repo git.Checkout) (name string, err error) {
 }
 
 // Repo returns the settings of one of the crew's repositories, or nil.
-func (c *Crew) Repo(name string) *settings.Repo {
-	if i := slices.IndexFunc(c.Settings.Repos, func(r settings.Repo) bool { return r.Name == name }); i >= 0 {
-		return &c.Settings.Repos[i]
+func (c *Crew) Repo(name string) *settings.Repo { return c.Settings.Repo(name) }
+
+// RepoName returns the name of the repository that a person means by its name or its folder.
+func (c *Crew) RepoName(typed string) string {
+	dir, _ := filepath.Abs(typed)
+	dir, _ = filepath.EvalSymlinks(dir) // what is no folder matches none
+	if i := slices.IndexFunc(c.Settings.Repos, func(r settings.Repo) bool { return r.Path == dir }); i >= 0 && c.Repo(typed) == nil {
+		return c.Settings.Repos[i].Name
 	}
-	return nil
+	return typed
+}
+
+// Save keeps settings as the crew's answers.
+func (c *Crew) Save(ctx context.Context, s settings.Settings) error {
+	if err := CheckBases(ctx, s); err != nil {
+		return err
+	}
+	c.Settings = s
+	return s.Save(c.SettingsFile())
 }
 
 // Close releases the crew's files.

@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 
 	"tares/challenger"
 	"tares/challenger/lens"
+	"tares/challenger/patch"
 	"tares/crew/board"
 	"tares/crew/store"
 	"tares/internal/event"
@@ -56,13 +58,16 @@ type RemovedTests struct {
 	What   string `json:"what"`
 }
 
-// Report reports on everything from a time on.
-func (c *Crew) Report(ctx context.Context, since time.Time) (Report, error) {
+// Report reports on a period that ends now. With none, that is the latest run, and at least a day.
+func (c *Crew) Report(ctx context.Context, period time.Duration) (Report, error) {
 	b, err := c.Load()
 	if err != nil {
 		return Report{}, err
 	}
-	view := b.View()
+	view, since := b.View(), b.Now.Add(-cmp.Or(period, 24*time.Hour))
+	if started := b.Run.Started; period == 0 && !started.IsZero() && started.Before(since) {
+		since = started
+	}
 	r := Report{
 		Since: since, Waiting: view.Desk, Notices: view.Notices, RunCost: view.RunCost, Cost: view.Cost,
 		Landed: []Landed{}, Open: []event.Ticket{}, Caught: []Remarked{}, Waivers: []Remarked{}, Unreviewed: []string{}, TestsRemoved: []RemovedTests{},
@@ -96,6 +101,15 @@ func (c *Crew) reportLanded(ctx context.Context, r *Report) error {
 		}
 	}
 	return err
+}
+
+func (c *Crew) removedTests(ctx context.Context, t *board.Ticket) []string {
+	repo := c.Repo(t.Repo)
+	if repo == nil {
+		return nil
+	}
+	diff, _ := patch.Store{Repo: git.Repo{Dir: repo.Path}}.Diff(ctx, t.Work().From, t.Work().To) // as for the diffstat
+	return lens.RemovedTests(diff.Files)
 }
 
 func (c *Crew) reportFindings(ctx context.Context, r *Report) error {

@@ -1,11 +1,16 @@
 package crew
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"os"
+	"strings"
 	"time"
 
 	"tares/crew/board"
 	"tares/crew/settings"
+	"tares/internal/config"
 	"tares/internal/proc"
 	"tares/internal/text"
 )
@@ -70,3 +75,48 @@ func (c *Crew) Leftovers() (leftovers []string) {
 
 // LanguageServers returns the folder of the plugin that gives stations theirs. `crew up` writes it.
 func (c *Crew) LanguageServers() string { return c.Path("lsp") }
+
+// Up starts a detached supervisor, unless one is running, and returns its process.
+func (c *Crew) Up(ctx context.Context) (proc.ID, error) {
+	self, err := config.Binary(config.CLI)
+	if err != nil {
+		return proc.ID{}, err
+	}
+	var exited <-chan struct{}
+	for started := false; ; started = true {
+		if b, err := c.Load(); err != nil || b.Run.Supervisor.PID != 0 {
+			return b.Run.Supervisor, err
+		}
+		if !started {
+			supervisor := proc.Cmd{
+				Name: self, Args: []string{"factory", "crew", "supervise"}, Dir: c.Repo(c.Here).Path,
+				Env: []string{"TARES_HOME=" + config.Home()}, Unset: []string{"CLAUDECODE"},
+			}
+			_ = os.Truncate(c.supervisorLog(), 0) // there is none the first time
+			if _, exited, err = supervisor.Detach(c.supervisorLog()); err != nil {
+				return proc.ID{}, err
+			}
+		} else if exited == nil && !config.Locked(c.SupervisorLock()) {
+			return proc.ID{}, c.Died()
+		}
+		select {
+		case <-exited: // perhaps only because another has won the lock
+			exited = nil
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return proc.ID{}, context.Cause(ctx)
+		}
+	}
+}
+
+// SupervisorLock returns the file that the one supervisor keeps locked.
+func (c *Crew) SupervisorLock() string { return c.Path("supervisor.lock") }
+
+func (c *Crew) supervisorLog() string { return c.Path("supervisor.log") }
+
+// Died explains a supervisor's end with its last words.
+func (c *Crew) Died() error {
+	log, _ := os.ReadFile(c.supervisorLog()) // a killed one has said nothing
+	words := cmp.Or(strings.TrimPrefix(strings.TrimSpace(string(log)), "tares: "), "it was ended from outside")
+	return fmt.Errorf("the supervisor has stopped: %s\nNo work is lost; `tares factory crew up` carries on", text.Head(words, 2000))
+}

@@ -16,6 +16,12 @@ import (
 // scratch workspaces of a crew that is down. Whatever is not merged is first
 // saved under refs/tares/saved. It tells did of each thing as it goes.
 func (c *Crew) Tidy(ctx context.Context, did func(string)) error {
+	if leftovers := c.Leftovers(); len(leftovers) > 0 {
+		if _, err := c.Down(); err != nil {
+			return err
+		}
+		did("cleared away " + strings.Join(leftovers, " and "))
+	}
 	b, err := c.Load()
 	if err != nil {
 		return err

@@ -12,12 +12,16 @@ import (
 
 // How many finished tickets a view holds, beside the open ones.
 const (
-	Recent = 250
+	Recent = 100
 	All    = -1
 )
 
-// View returns a board as people see it, with up to finished tickets from the archive.
-func (c *Crew) View(b *board.Board, finished int) (event.Board, error) {
+// View returns the board as people see it, with up to finished tickets from the archive.
+func (c *Crew) View(finished int) (event.Board, error) {
+	b, err := c.Load()
+	if err != nil {
+		return event.Board{}, err
+	}
 	view := b.View()
 	view.Crew = c.ID
 	past, err := c.Store.Lines(finished)

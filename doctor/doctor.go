@@ -37,12 +37,12 @@ type Check struct {
 
 // Input says what to check.
 type Input struct {
-	Repos      []string // folders, each in a repository
-	Base       string   // the branch that work lands on; empty for the one checked out
-	Challenger bool     // whether a Codex that does not work is a failure
+	Repos      []string          // folders, each in a repository
+	Bases      map[string]string // by folder, the branch that work lands on, if not the one checked out
+	Tests      map[string]string // by folder, the test command
+	Challenger bool              // whether a Codex that does not work is a failure
 	Codex      codex.CLI
 	Sandbox    bool     // whether stations are to run in Claude Code's sandbox
-	Test       string   // the test command, if there is one
 	Leftovers  []string // what a dead crew left behind, each in a few words
 	Extra      []Task   // run beside the others, with no deadline, and reported last
 
@@ -111,19 +111,19 @@ func newExam(ctx context.Context, input Input) *exam {
 // tasks lists every check, in the order of the report.
 func (e *exam) tasks() []Task {
 	tasks := []Task{
-		single("claude", checkClaude),
-		single("sandbox", e.checkSandbox),
-		single("codex", e.checkCodex),
-		single("tares", checkBinaries),
-		single("plugin", e.checkPlugin),
-		single("server", checkServer),
-		single("disk", checkDisk),
-		single("leftovers", e.checkLeftovers),
+		Single("claude", checkClaude),
+		Single("sandbox", e.checkSandbox),
+		Single("codex", e.checkCodex),
+		Single("tares", checkBinaries),
+		Single("plugin", e.checkPlugin),
+		Single("server", checkServer),
+		Single("disk", checkDisk),
+		Single("leftovers", e.checkLeftovers),
 	}
 	for _, dir := range e.Repos {
 		tasks = append(tasks,
-			single("git", func(ctx context.Context) Check { return e.checkGit(ctx, dir).in(dir) }),
-			single("tests", func(ctx context.Context) Check { return e.checkTests(ctx, dir).in(dir) }),
+			Single("git", func(ctx context.Context) Check { return e.checkGit(ctx, dir).in(dir) }),
+			Single("tests", func(ctx context.Context) Check { return e.checkTests(ctx, dir).in(dir) }),
 			Task{"language servers", func(ctx context.Context) []Check { return e.checkLanguages(ctx, dir) }},
 		)
 	}
@@ -158,8 +158,8 @@ func inOrder(set map[*lsp.Server]bool) []*lsp.Server {
 	return slices.DeleteFunc(lsp.Servers(), func(s *lsp.Server) bool { return !set[s] })
 }
 
-// single makes a task of one check.
-func single(id string, run func(context.Context) Check) Task {
+// Single makes a task of one check.
+func Single(id string, run func(context.Context) Check) Task {
 	return Task{id, func(ctx context.Context) []Check {
 		ctx, cancel := withPatience(ctx)
 		defer cancel()

@@ -79,7 +79,7 @@ func TestGit(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			repo := stage.Repo("it's "+test.name, nil)
 			stage.Sh(repo, test.setup)
-			e := &exam{Input: Input{Base: test.base}}
+			e := &exam{Input: Input{Bases: map[string]string{repo: test.base}}}
 			check := e.checkGit(t.Context(), repo)
 			expect(t, check, Fail, test.detail, "git")
 			stage.Sh(stage.Dir, check.Fix)
@@ -160,7 +160,7 @@ func TestTestCommand(t *testing.T) {
 		"./run-tests": OK, "cd web && ../run-tests": OK, "CI=1 $RUNNER": OK, "(git status)\r\n": OK,
 		"": Warn, "  # later": Warn, "no-such-runner --all": Warn, "go test 'unclosed": Fail,
 	} {
-		expect(t, (&exam{Input: Input{Test: command}}).checkTests(t.Context(), filepath.Join(repo, "web")), want, "", "")
+		expect(t, (&exam{Input: Input{Tests: map[string]string{filepath.Join(repo, "web"): command}}}).checkTests(t.Context(), filepath.Join(repo, "web")), want, "", "")
 	}
 	if exists(filepath.Join(repo, "ran")) {
 		t.Error("the check ran the tests")
@@ -181,7 +181,7 @@ func BenchmarkRun(b *testing.B) {
 	repo := stage.Repo("app", rehearsal.Files{"package.json": "{}", "tsconfig.json": "{}"})
 	stage.Setenv("PATH", stage.Getenv("PATH")+":"+rehearsal.Tool("lsp", "node_modules", ".bin"))
 	stage.Enter()
-	input := Input{Repos: []string{repo}, Sandbox: true, Test: "npm test"}
+	input := Input{Repos: []string{repo}, Sandbox: true, Tests: map[string]string{repo: "npm test"}}
 	runs := []func(){func() {
 		if report := Run(b.Context(), input); len(report.Servers) != 1 {
 			b.Fatalf("%+v", report.Checks)

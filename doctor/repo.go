@@ -59,7 +59,7 @@ func (e *exam) checkGit(ctx context.Context, dir string) Check {
 	author = author[:strings.LastIndexByte(author, '>')+1]
 
 	current, err := repo.Branch(ctx)
-	base := cmp.Or(e.Base, current)
+	base := cmp.Or(e.Bases[dir], current)
 	if err != nil {
 		return failf(here+" status", "%v", err)
 	} else if base == "" {
@@ -86,10 +86,11 @@ func startOf(ctx context.Context, repo git.Repo, branch string) string {
 
 // checkTests looks at the test command without running it, which is a trial's job.
 func (e *exam) checkTests(ctx context.Context, dir string) Check {
-	const fix = "tares factory crew up --test 'YOUR TEST COMMAND'"
-	script, err := syntax.NewParser().Parse(strings.NewReader(e.Test), "")
+	const fix = "tares factory crew setup --test 'YOUR TEST COMMAND'"
+	command := e.Tests[dir]
+	script, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
-		return failf(fix, "`%s` is not a shell command: %v", e.Test, err)
+		return failf(fix, "`%s` is not a shell command: %v", command, err)
 	}
 	if len(script.Stmts) == 0 {
 		return warnf(fix, "there is no test command, so nothing would test work before it lands")
@@ -100,10 +101,10 @@ func (e *exam) checkTests(ctx context.Context, dir string) Check {
 	if program := firstProgram(script); program != "" {
 		lookUp := proc.Cmd{Name: "sh", Args: []string{"-c", `command -v "$0"`, program}, Dir: dir}
 		if _, err := lookUp.Run(ctx); err != nil {
-			return warnf(fix, "`%s` needs %s, which is missing unless the set-up installs it", e.Test, program)
+			return warnf(fix, "`%s` needs %s, which is missing unless the set-up installs it", command, program)
 		}
 	}
-	return okf("`%s` can start; --trial runs it", e.Test)
+	return okf("`%s` can start; --trial runs it", command)
 }
 
 // firstProgram returns what a script runs first, or "" if that is known only

@@ -4,23 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/AlecAivazis/survey/v2"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
-	"tares/challenger"
 	"tares/doctor"
 	"tares/internal/text"
 )
 
 type doctorOptions struct {
-	repos            []string
-	fix, yes, asJSON bool
+	repos                   []string
+	fix, yes, trial, asJSON bool
 }
 
 func newDoctorCommand(ui *terminal) *cobra.Command {
@@ -29,23 +25,25 @@ func newDoctorCommand(ui *terminal) *cobra.Command {
 		Use:   "doctor",
 		Short: "Find out whether a crew will work here",
 		Long: `Find out whether a crew will work here, by trying git, Claude Code, its sandbox,
-Codex and a language server for each language. No check spends tokens. Each that
-is not ok gives the command that fixes it, and only a failure exits with 1.`,
+Codex and a language server for each language. Only --trial spends tokens. Each check
+that is not ok gives the command that fixes it, and only a failure exits with 1.`,
 		Example: `  tares factory doctor
   tares factory doctor --fix                        # install the missing language servers
+  tares factory doctor --trial                      # spends one Codex review
   tares factory doctor --repo ../api --repo ../web`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runDoctor(cmd.Context(), ui, opts) },
 	}
 	cmd.Flags().StringArrayVar(&opts.repos, "repo", nil, "check the repository at `DIR`, not this one (repeatable)")
 	cmd.Flags().BoolVar(&opts.fix, "fix", false, "install language servers, for stations and your own sessions")
 	cmd.Flags().BoolVarP(&opts.yes, "yes", "y", false, "with --fix, do not ask first")
+	cmd.Flags().BoolVar(&opts.trial, "trial", false, "also do what a station would: set up, commit, get one real review, and test")
 	addJSONFlag(cmd, &opts.asJSON)
 	_ = cmd.MarkFlagDirname("repo") // the flag exists
 	return cmd
 }
 
 func runDoctor(ctx context.Context, ui *terminal, opts doctorOptions) error {
-	input, err := doctorInput(opts)
+	input, err := opts.input(ctx)
 	if err != nil {
 		return err
 	}
@@ -78,25 +76,6 @@ func runDoctor(ctx context.Context, ui *terminal, opts doctorOptions) error {
 		return exitError{status: exitFailed}
 	}
 	return err
-}
-
-func doctorInput(opts doctorOptions) (doctor.Input, error) {
-	saved := savedPluginOptions()
-	options, _ := challenger.ParseOptions(func(name string) string { return saved[name] }) // a session says what is wrong with a saved one
-	input := doctor.Input{Sandbox: true, Codex: options.Codex()}
-	if len(opts.repos) == 0 {
-		opts.repos = []string{"."}
-	}
-	for _, dir := range opts.repos {
-		dir, err := filepath.Abs(dir)
-		if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
-			return input, usageErrorf("--repo %s is not a folder", dir)
-		}
-		if !slices.Contains(input.Repos, dir) {
-			input.Repos = append(input.Repos, dir)
-		}
-	}
-	return input, nil
 }
 
 // runChecks runs the doctor, and shows a person at a terminal what it is waiting for.

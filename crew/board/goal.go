@@ -62,13 +62,22 @@ func (b *Board) Goal(id string) *Goal {
 	return nil
 }
 
+// CheckGoal tidies a goal, and refuses words that cannot be one.
+func CheckGoal(words string) (string, error) {
+	switch words = strings.TrimSpace(words); {
+	case words == "":
+		return "", errors.New("the goal is empty; say what to build, or run `tares factory spec` to work it out")
+	case strings.ContainsRune(words, 0):
+		return "", errors.New("the goal is not plain text; save it as Markdown or text in UTF-8")
+	}
+	return words, checkText("goal", words)
+}
+
 // AddGoal gives the orchestrator a goal to plan. Giving it again while it is
 // open, as when a command is repeated after a crash, adds nothing.
 func (b *Board) AddGoal(words string, trusted bool) (*Goal, error) {
-	if words = strings.TrimSpace(words); words == "" {
-		return nil, errors.New("the goal is empty; say what to build, or run `tares factory spec` to work it out")
-	}
-	if err := checkText("goal", words); err != nil {
+	words, err := CheckGoal(words)
+	if err != nil {
 		return nil, err
 	}
 	if i := slices.IndexFunc(b.Goals, func(g *Goal) bool { return g.Text == words }); i >= 0 {

@@ -69,6 +69,11 @@ func (i *Item) options() []option {
 	return []option{retry}
 }
 
+// TakesNote reports whether an option with that meaning has a use for more words.
+func TakesNote(meaning string) bool {
+	return strings.Contains(meaning, "follow") || strings.Contains(meaning, "say what")
+}
+
 func (i *Item) words() (words []string) {
 	for _, o := range i.options() {
 		words = append(words, o.word)

@@ -16,7 +16,7 @@ func (b *Board) plan(line []*Ticket) Plan {
 	for _, item := range b.Desk {
 		p.wakeAt(item.Until)
 		if !item.Announced {
-			p.Tasks = append(p.Tasks, Task{Job: Announce, Key: item.ID})
+			p.want(Task{Job: Announce, Key: item.ID})
 		}
 	}
 	if b.Run.Halted {

@@ -36,6 +36,18 @@ func (b *Board) Reconcile() Plan {
 	return b.plan(line)
 }
 
+// AtRest reports whether nothing will move without the person. It changes the board, so give it a copy.
+func (b *Board) AtRest() bool {
+	items := b.Last.Item
+	// What this look raises or does, the supervisor has yet to.
+	return !b.Reconcile().Working && b.Last.Item == items && len(b.Journal) == 0
+}
+
+// Done reports whether nothing is left to build or decide.
+func (b *Board) Done() bool {
+	return len(b.Goals)+len(b.Desk) == 0 && !slices.ContainsFunc(b.Tickets, func(t *Ticket) bool { return !t.Finished() })
+}
+
 // held reports whether a ticket waits for the person or the orchestrator.
 func (b *Board) held(t *Ticket) bool {
 	return t.Question != "" || t.Replan || len(t.Waivers) > 0 || t.Builder.Attached.PID != 0 || b.blocked(t)

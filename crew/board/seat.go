@@ -152,7 +152,7 @@ func (b *Board) Station(name string) (Station, error) {
 	case Role(role) == Orchestrator && subject == "":
 		return b.station(Orchestrator, "", &b.Orchestrator), nil
 	case Role(role) == Builder && t != nil:
-		if _, err := b.changeable(t.ID); err != nil {
+		if _, err := b.Changeable(t.ID); err != nil {
 			return Station{}, err
 		}
 		return b.station(Builder, t.ID, &t.Builder), nil

@@ -123,4 +123,3 @@ func (b *Board) WarnWeekly(reset time.Time) {
 }
 
 func clock(t time.Time) string { return t.Local().Format("Mon 15:04:05") }
-

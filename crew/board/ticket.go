@@ -38,8 +38,8 @@ type Ticket struct {
 	Stage           Stage
 	Since           time.Time // when it reached Stage
 
-	Prepared bool // it has a workspace
-	Started  bool // its branch holds its work
+	Prepared bool   // it has a workspace
+	Started  bool   // its branch holds its work
 	Kept     string // the ref that holds its work, if tidy has removed its branch
 	Builder  Seat
 	Reviewer Seat
@@ -171,7 +171,7 @@ func (b *Board) describe(t *Ticket, spec Spec) error {
 
 // Edit changes a ticket. Work already done on it goes back to its builder with the new text.
 func (b *Board) Edit(id string, spec Spec) error {
-	t, err := b.changeable(id)
+	t, err := b.Changeable(id)
 	if err != nil {
 		return err
 	}
@@ -189,8 +189,8 @@ func (b *Board) Edit(id string, spec Spec) error {
 	return nil
 }
 
-// changeable finds a ticket that it is not too late to change.
-func (b *Board) changeable(id string) (*Ticket, error) {
+// Changeable finds a ticket that it is not too late to change.
+func (b *Board) Changeable(id string) (*Ticket, error) {
 	t, err := b.Find(id)
 	switch {
 	case err != nil:
@@ -207,7 +207,7 @@ func (b *Board) changeable(id string) (*Ticket, error) {
 
 // Cancel stops work on a ticket and keeps what was done.
 func (b *Board) Cancel(id, why string) error {
-	t, err := b.changeable(id)
+	t, err := b.Changeable(id)
 	if err != nil {
 		return err
 	}

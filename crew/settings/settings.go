@@ -124,7 +124,24 @@ func Defaults() Settings {
 }
 
 // Answered reports whether the first `crew up` has had its answers.
-func (s Settings) Answered() bool { return s.Repos[0].Base != "" }
+func (s Settings) Answered() bool { return slices.ContainsFunc(s.Repos, Repo.Answered) }
+
+// Answered reports whether the repository has had its answers.
+func (r Repo) Answered() bool { return r.Base != "" }
+
+// Repo returns one of the repositories, or nil.
+func (s Settings) Repo(name string) *Repo {
+	if i := slices.IndexFunc(s.Repos, func(r Repo) bool { return r.Name == name }); i >= 0 {
+		return &s.Repos[i]
+	}
+	return nil
+}
+
+// Looser reports whether s drops a guard that before had.
+func (s Settings) Looser(before Settings) bool {
+	return before.Challenger && !s.Challenger || before.Sandbox && !s.Sandbox || !before.TrustTests && s.TrustTests ||
+		before.Merge != MergeAuto && s.Merge == MergeAuto || s.Budget > before.Budget || s.TicketBudget > before.TicketBudget
+}
 
 // Remote reports whether work lands on the base's remote.
 func (s Settings) Remote() bool { return s.Push || s.Merge == MergePull }

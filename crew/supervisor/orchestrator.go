@@ -78,7 +78,9 @@ func (s *shift) orchestratorPost(ctx context.Context, task board.Task, guest str
 	p.opening = (*board.Board).DutyMessage
 	p.tools = []server.ServerTool{
 		tool("add_tickets", "Give the whole plan. It reaches the board when you end your turn; calling this again before then replaces it.",
-			func(ctx context.Context, input planInput) (string, error) { return s.addTickets(ctx, task, input.Tickets) }),
+			func(ctx context.Context, input planInput) (string, error) {
+				return s.addTickets(ctx, task, input.Tickets)
+			}),
 		boardTool(s, "revise_ticket", "Rewrite an open ticket.", "Revised.", func(b *board.Board, input reviseInput) error {
 			t, err := b.Find(input.Ticket)
 			if err != nil {

@@ -30,9 +30,9 @@ type post struct {
 
 // Claude Code's own tools, by what a role may do.
 var (
-	reading = []string{"Read", "Glob", "Grep", "LSP"}
+	reading    = []string{"Read", "Glob", "Grep", "LSP"}
 	commanding = append([]string{"Bash"}, reading...)
-	editing = append([]string{"Edit", "Write", "NotebookEdit", "Agent", "Skill", "WebFetch"}, commanding...)
+	editing    = append([]string{"Edit", "Write", "NotebookEdit", "Agent", "Skill", "WebFetch"}, commanding...)
 )
 
 // post readies a station. A guest, who is not the supervisor, borrows scratch workspaces under that name.

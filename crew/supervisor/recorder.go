@@ -21,9 +21,9 @@ const (
 
 // recorder puts the crew's events in the outbox, off the path of the work itself.
 type recorder struct {
-	crew    *crew.Crew
-	shipped func()
-	news    chan struct{}
+	crew *crew.Crew
+	ship func()
+	news chan struct{}
 
 	mu      sync.Mutex
 	stages  map[string]board.Stage // of the tickets on the board
@@ -40,8 +40,8 @@ type dueRecord struct {
 	record event.TicketRecord
 }
 
-func newRecorder(c *crew.Crew, shipped func()) *recorder {
-	return &recorder{crew: c, shipped: shipped, news: make(chan struct{}, 1)}
+func newRecorder(c *crew.Crew, ship func()) *recorder {
+	return &recorder{crew: c, ship: ship, news: make(chan struct{}, 1)}
 }
 
 // note takes a board that has just been saved.
@@ -91,7 +91,7 @@ func (r *recorder) flush(ctx context.Context) {
 		r.enqueue(event.CrewDrained, d, map[string]string{event.LabelGoal: d.Goal})
 	}
 	if news || len(due)+len(drained) > 0 {
-		r.shipped()
+		r.ship()
 	}
 }
 
@@ -110,7 +110,7 @@ func (r *recorder) flushBoard() (news bool) {
 		return false
 	}
 	r.lastShape, r.lastSpent, r.lastTime = encoded, b.Run.Spent, time.Now()
-	view, _ := r.crew.View(b, 100)
+	view, _ := r.crew.View(crew.Recent)
 	r.enqueue(event.CrewBoard, view, map[string]string{})
 	return true
 }

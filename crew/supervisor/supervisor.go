@@ -27,19 +27,16 @@ import (
 // ErrRunning says that the crew has a supervisor already.
 var ErrRunning = errors.New("this crew is running already")
 
-// Options connect a supervisor to the rest of Tares.
-type Options struct {
-	// UntilSettled ends the run once nothing can move without the person.
-	UntilSettled bool
-	// Shipped is called after events have been put in the outbox.
-	Shipped func()
-}
-
-// Run supervises a crew until ctx ends, and then ends all that it started.
-func Run(ctx context.Context, c *crew.Crew, options Options) (err error) {
-	lock := flock.New(c.Path("supervisor.lock"))
-	if locked, err := lock.TryLock(); err != nil || !locked {
-		return errors.Join(err, ErrRunning)
+// Run supervises a crew until ctx ends, and then ends all that it
+// started. It calls ship whenever it has put events in the outbox.
+func Run(ctx context.Context, c *crew.Crew, ship func()) (err error) {
+	lock := flock.New(c.SupervisorLock())
+	brief, cancel := context.WithTimeout(ctx, time.Second) // the last one may be on its way out
+	defer cancel()
+	if locked, err := lock.TryLockContext(brief, 10*time.Millisecond); brief.Err() != nil && !locked {
+		return ErrRunning
+	} else if err != nil {
+		return err
 	}
 	defer lock.Close()
 	pokes := make(chan os.Signal, 1)
@@ -52,7 +49,7 @@ func Run(ctx context.Context, c *crew.Crew, options Options) (err error) {
 	}); err != nil {
 		return err
 	}
-	recorder := newRecorder(c, options.Shipped)
+	recorder := newRecorder(c, ship)
 	defer func() {
 		proc.StopTagged(c.Tag(), proc.Grace)
 		b, stopErr := c.Store.Update(func(b *board.Board) error {
@@ -66,7 +63,7 @@ func Run(ctx context.Context, c *crew.Crew, options Options) (err error) {
 		}
 	}()
 	for err = errReconfigured; errors.Is(err, errReconfigured); {
-		err = workShift(ctx, *c, recorder, pokes, options.UntilSettled)
+		err = workShift(ctx, *c, recorder, pokes)
 	}
 	return err
 }
@@ -105,7 +102,7 @@ func newShift(ctx context.Context, c *crew.Crew, env ...string) (s *shift, err e
 	return s, err
 }
 
-func workShift(ctx context.Context, c crew.Crew, recorder *recorder, pokes <-chan os.Signal, untilSettled bool) (err error) {
+func workShift(ctx context.Context, c crew.Crew, recorder *recorder, pokes <-chan os.Signal) (err error) {
 	if c.Settings, err = settings.Load(c.RunFile()); err != nil {
 		return err
 	}
@@ -131,7 +128,7 @@ func workShift(ctx context.Context, c crew.Crew, recorder *recorder, pokes <-cha
 		s.tasks.Go(func() { s.obeyConsole(ctx) })
 		s.tasks.Go(func() { s.keepAwake(ctx) })
 		s.followHistory()
-		err = s.loop(pokes, untilSettled)
+		err = s.loop(pokes)
 	}
 	abort(nil)
 	s.tasks.Wait()
@@ -139,18 +136,14 @@ func workShift(ctx context.Context, c crew.Crew, recorder *recorder, pokes <-cha
 }
 
 // loop reconciles when a command or the clock calls for it. Tasks do so for themselves.
-func (s *shift) loop(pokes <-chan os.Signal, untilSettled bool) error {
+func (s *shift) loop(pokes <-chan os.Signal) error {
 	for {
-		s.mu.Lock()
-		plan, busy := s.plan, slices.ContainsFunc(s.plan.Tasks, func(t board.Task) bool { return t.Job == board.Announce })
-		s.mu.Unlock()
-		if untilSettled && !plan.Working && !busy {
-			return nil
-		}
+		var wake time.Time
+		s.look(func(*board.Board) { wake = s.plan.Wake })
 		var alarm <-chan time.Time
-		if !plan.Wake.IsZero() {
+		if !wake.IsZero() {
 			// Timers stand still while the machine sleeps, and a limit's end does not.
-			alarm = time.After(min(time.Until(plan.Wake), time.Minute))
+			alarm = time.After(min(time.Until(wake), time.Minute))
 		}
 		select {
 		case <-s.stepped:

@@ -79,7 +79,7 @@ func (y *Yard) Fetch(ctx context.Context, branch string) (ref string, err error)
 	err = y.Source.Run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules",
 		"--", y.Remote, "+refs/heads/"+branch+":"+ref)
 	if err != nil {
-		return ref, fmt.Errorf("cannot fetch %s from %s; try `git fetch %[2]s %[1]s`: %w", branch, y.Remote, err)
+		return ref, fmt.Errorf("cannot fetch %s from %s; try `git fetch %[2]s %[1]s`: %[3]w", branch, y.Remote, err)
 	}
 	return ref, nil
 }

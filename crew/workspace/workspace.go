@@ -32,7 +32,7 @@ type Yard struct {
 	// Forge returns the client of the GitHub repository behind Remote.
 	Forge func() (*forge.Client, error)
 
-	fetching sync.Mutex
+	fetching   sync.Mutex
 	reach      func() Reach
 	signingKey func() string // the file, if commits are signed with one
 	mu         sync.Mutex
@@ -43,7 +43,7 @@ type Yard struct {
 func NewYard(ctx context.Context, dir string, repo settings.Repo, remote bool, runner *Runner) (*Yard, error) {
 	source, err := git.Open(ctx, repo.Path)
 	if err != nil {
-		return nil, fmt.Errorf("the crew's repository %s is not at %s; run any `tares factory` command in its new place: %w", repo.Name, repo.Path, err)
+		return nil, Missing(repo, err)
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -65,6 +65,11 @@ func NewYard(ctx context.Context, dir string, repo settings.Repo, remote bool, r
 		y.Remote = RemoteOf(ctx, repo)
 	}
 	return y, nil
+}
+
+// Missing explains a repository that cannot be opened.
+func Missing(repo settings.Repo, cause error) error {
+	return fmt.Errorf("the crew's repository %s is not at %s; run any `tares factory` command in its new place: %w", repo.Name, repo.Path, cause)
 }
 
 // Warm starts asking the package managers what they need, since they are slow to answer.

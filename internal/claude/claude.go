@@ -23,6 +23,11 @@ type Login struct {
 	Provider string `json:"apiProvider"`
 }
 
+// Subscription reports whether a Claude plan pays, rather than a key or a cloud account.
+func (l Login) Subscription() bool {
+	return l.LoggedIn && l.Provider == "firstParty" && (l.Method == "claude.ai" || l.Method == "oauth_token")
+}
+
 // LoginWithout asks how Claude Code is signed in when the named variables are unset. It spends nothing.
 func LoginWithout(ctx context.Context, variables ...string) (Login, error) {
 	out, err := proc.Cmd{Name: Program, Args: []string{"auth", "status"}, Unset: variables}.Run(ctx)

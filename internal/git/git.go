@@ -31,12 +31,15 @@ type Checkout struct {
 // ErrNoRepository says that a folder is not inside a working tree.
 var ErrNoRepository = errors.New("not inside a git repository")
 
+// ErrNotInstalled says that there is no git to run.
+var ErrNotInstalled = errors.New("git is not on PATH; install git 2.39 or later")
+
 // Open finds the checkout that holds dir. Its paths are absolute and free of symbolic links.
 func Open(ctx context.Context, dir string) (Checkout, error) {
 	paths, err := Repo{Dir: dir}.Lines(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return Checkout{}, fmt.Errorf("%w; install git 2.39 or later", err)
+		return Checkout{}, ErrNotInstalled
 	case err != nil:
 		return Checkout{}, fmt.Errorf("%s is %w (%w); `cd` into one, or run `git init`", dir, ErrNoRepository, err)
 	case len(paths) != 3:
