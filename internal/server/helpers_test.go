@@ -113,7 +113,12 @@ func (s *served) callTool(key, name string, arguments any) string {
 
 func (s *served) ship(key string, events ...event.Event) {
 	s.t.Helper()
-	if answer := s.callTool(key, api.IngestTool, must(api.Pack(events))); !strings.Contains(answer, `"refused":0`) {
+	s.send(key, must(api.Pack(events)))
+}
+
+func (s *served) send(key string, batch api.Batch) {
+	s.t.Helper()
+	if answer := s.callTool(key, api.IngestTool, batch); !strings.Contains(answer, `"refused":0`) {
 		s.t.Fatalf("the server did not take the events: %s", answer)
 	}
 }

@@ -26,10 +26,10 @@ import (
 // intake takes events into the record.
 type intake struct {
 	record *store.Store
-	turns  *semaphore.Weighted // bounds the memory that unpacked batches take
+	turns  *semaphore.Weighted // bounds the memory that unpacked batches take: twelve small ones, or three large
 }
 
-func newIntake(record *store.Store) intake { return intake{record, semaphore.NewWeighted(4)} }
+func newIntake(record *store.Store) intake { return intake{record, semaphore.NewWeighted(12)} }
 
 func (in intake) mcpHandler() http.Handler {
 	s := mcpserver.NewMCPServer("tares", config.Version, mcpserver.WithToolCapabilities(false), mcpserver.WithRecovery())
@@ -61,10 +61,11 @@ func (in intake) batch(ctx context.Context, batch api.Batch) (api.Receipt, error
 	if err != nil {
 		return api.Receipt{}, api.Errorf(http.StatusBadRequest, "the batch is not gzipped: %v", err)
 	}
-	if err := in.turns.Acquire(ctx, 1); err != nil {
+	weight := min(1+int64(len(batch.Events))>>16, 4)
+	if err := in.turns.Acquire(ctx, weight); err != nil {
 		return api.Receipt{}, err
 	}
-	defer in.turns.Release(1)
+	defer in.turns.Release(weight)
 	return in.store(ctx, http.MaxBytesReader(nil, unpacked, 4*api.MaxBatch), api.MaxEvent, func(line jsonl.Line) ([]event.Event, error) {
 		if line.TooLong {
 			return nil, fmt.Errorf("it is longer than %d MB", api.MaxEvent>>20)

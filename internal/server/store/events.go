@@ -14,7 +14,7 @@ import (
 )
 
 // commonLabels are those that many events share, the most common first.
-var commonLabels = []string{event.LabelRepo, event.LabelFlow, event.LabelBranch, event.LabelRound, event.LabelVerdict, event.LabelFindingCount}
+var commonLabels = []string{event.LabelRepo, event.LabelBranch, event.LabelFlow, event.LabelRound, event.LabelVerdict, event.LabelFindingCount}
 
 func scanEvent(rows *sql.Rows) (r eventRow, err error) {
 	var at int64
@@ -58,6 +58,9 @@ func (s *Store) Events(ctx context.Context, q api.EventQuery) (page api.Page[api
 			}
 			return "events t", where + hasTags(p, groups)
 		})
+	}
+	if groups, err = s.walkFirst(ctx, groups); err != nil {
+		return page, err
 	}
 	types := []string{q.Type}
 	if q.Type == "" {
@@ -103,6 +106,24 @@ func tagGroups(q api.EventQuery) (groups [][]string, err error) {
 		groups = append(groups, repoTags(*q.Within))
 	}
 	return groups, nil
+}
+
+// walkFirst puts in front the group that is best to walk. For a branch in a repository that is the places which join them.
+func (s *Store) walkFirst(ctx context.Context, groups [][]string) ([][]string, error) {
+	named := func(label string) int {
+		return slices.IndexFunc(groups, func(group []string) bool { return strings.HasPrefix(group[0], label+"=") })
+	}
+	if branch, repo := named(event.LabelBranch), max(named(event.LabelRepo), named("")); branch >= 0 && repo >= 0 {
+		places, err := distinct(ctx, s.read, "event_tags", "tag", placePrefix(groups[branch][0]))
+		places = slices.DeleteFunc(places, func(place string) bool {
+			return !slices.ContainsFunc(groups[repo], func(tag string) bool { return strings.Contains(place, "."+digest(tag)) })
+		})
+		if len(places) == 0 {
+			return [][]string{nil}, err
+		}
+		groups = slices.Insert(groups, min(branch, repo), places) // after the challenger's labels, which are rarer
+	}
+	return groups, rarestFirst(ctx, s.read, "event_tags", groups)
 }
 
 // pageBytes ends a page early when its events are large.

@@ -6,9 +6,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"tares/internal/api"
@@ -50,7 +52,19 @@ func (r *eventRow) tags(to []eventTag) []eventTag {
 	if r.repo != "" {
 		to = append(to, eventTag{r.repo, r.Type, at, r.seq})
 	}
+	if branch := r.Labels[event.LabelBranch]; branch != "" {
+		place := placePrefix(labelTag(event.LabelBranch, branch)) + digest(labelTag(event.LabelRepo, r.Labels[event.LabelRepo])) + digest(r.repo)
+		to = append(to, eventTag{place, r.Type, at, r.seq})
+	}
 	return to
+}
+
+// placePrefix begins the tag that joins an event's branch with its repository's
+// name and identity. Each of the three may be common while together they are rare.
+func placePrefix(branchTag string) string { return "==" + digest(branchTag) }
+
+func digest(tag string) string {
+	return strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(tag))), 36) + "."
 }
 
 func check(e event.Event) error {
@@ -72,6 +86,7 @@ func check(e event.Event) error {
 
 // ingestion is what one batch of events changes.
 type ingestion struct {
+	db       dialect
 	tx       *sql.Tx
 	sessions map[string]*sessionEdit
 	tallies  map[tallyKey]int64
@@ -103,8 +118,8 @@ func (s *Store) ingest(ctx context.Context, events []api.Event, receipt *api.Rec
 		return nil
 	}
 	err := s.change(ctx, func(tx *sql.Tx) error {
-		in := &ingestion{tx: tx, sessions: map[string]*sessionEdit{}, tallies: map[tallyKey]int64{}, imported: imported}
-		return in.run(ctx, s.db, rows)
+		in := &ingestion{db: s.db, tx: tx, sessions: map[string]*sessionEdit{}, tallies: map[tallyKey]int64{}, imported: imported}
+		return in.run(ctx, rows)
 	}, Pages)
 	if err != nil {
 		return err
@@ -119,8 +134,8 @@ func (s *Store) ingest(ctx context.Context, events []api.Event, receipt *api.Rec
 	return nil
 }
 
-func (in *ingestion) run(ctx context.Context, db dialect, rows []*eventRow) error {
-	if err := db.serialize(ctx, in.tx, slices.Compact(column(rows, func(r *eventRow) string { return r.SessionID }))); err != nil {
+func (in *ingestion) run(ctx context.Context, rows []*eventRow) error {
+	if err := in.db.serialize(ctx, in.tx, slices.Compact(column(rows, func(r *eventRow) string { return r.SessionID }))); err != nil {
 		return err
 	}
 	rows, err := in.admitCrews(ctx, rows)
@@ -132,10 +147,10 @@ func (in *ingestion) run(ctx context.Context, db dialect, rows []*eventRow) erro
 			return err
 		}
 	}
-	if err := db.insertEvents(ctx, in.tx, rows); err != nil {
+	if err := in.db.insertEvents(ctx, in.tx, rows); err != nil {
 		return err
 	}
-	tags := make([]eventTag, 0, 3*len(rows))
+	tags := make([]eventTag, 0, 4*len(rows))
 	for _, r := range rows {
 		if r.seq == 0 {
 			continue
@@ -147,7 +162,9 @@ func (in *ingestion) run(ctx context.Context, db dialect, rows []*eventRow) erro
 			return err
 		}
 	}
-	if err := db.insertTags(ctx, in.tx, tags); err != nil {
+	err = in.db.insertTags(ctx, in.tx, "event_tags", column(tags, func(t eventTag) string { return t.tag }), column(tags, func(t eventTag) string { return t.kind }),
+		column(tags, func(t eventTag) int64 { return t.at }), column(tags, func(t eventTag) int64 { return t.seq }))
+	if err != nil {
 		return err
 	}
 	for _, edit := range in.sessions {

@@ -66,15 +66,6 @@ func (*postgres) migrator() (goose.Dialect, []goose.ProviderOption, *strings.Rep
 	return goose.DialectPostgres, []goose.ProviderOption{goose.WithSessionLocker(locker)}, words, err
 }
 
-// column returns one field of each row, for unnest.
-func column[R, F any](rows []R, field func(R) F) []F {
-	values := make([]F, len(rows))
-	for i, row := range rows {
-		values[i] = field(row)
-	}
-	return values
-}
-
 func (*postgres) insertEvents(ctx context.Context, tx *sql.Tx, rows []*eventRow) error {
 	texts := func(field func(*eventRow) string) []string { return column(rows, field) }
 	first := map[[2]string]*eventRow{}
@@ -99,10 +90,15 @@ func (*postgres) insertEvents(ctx context.Context, tx *sql.Tx, rows []*eventRow)
 		texts(func(r *eventRow) string { return r.Sender }), texts(func(r *eventRow) string { return r.repo }))
 }
 
-func (*postgres) insertTags(ctx context.Context, tx *sql.Tx, tags []eventTag) error {
-	return exec(ctx, tx, `INSERT INTO event_tags SELECT * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::bigint[]) ON CONFLICT DO NOTHING`,
-		column(tags, func(t eventTag) string { return t.tag }), column(tags, func(t eventTag) string { return t.kind }),
-		column(tags, func(t eventTag) int64 { return t.at }), column(tags, func(t eventTag) int64 { return t.seq }))
+func (*postgres) insertTags(ctx context.Context, tx *sql.Tx, table string, columns ...any) error {
+	var p params
+	arrays := column(columns, func(values any) string {
+		if _, isText := values.([]string); isText {
+			return p.add(values) + "::text[]"
+		}
+		return p.add(values) + "::bigint[]"
+	})
+	return exec(ctx, tx, `INSERT INTO `+table+` SELECT * FROM unnest(`+strings.Join(arrays, ", ")+`) ON CONFLICT DO NOTHING`, p...)
 }
 
 func lockKey(name string) int32 { return int32(crc32.ChecksumIEEE([]byte(name)) >> 1) }

@@ -70,5 +70,5 @@ func (s *Store) pruneSome(ctx context.Context, tx *sql.Tx, id string, cutoff int
 			return false, err
 		}
 	}
-	return false, untag(ctx, tx, id, session.Started, sessionTags(session, sessionWords(session)))
+	return false, untag(ctx, tx, id, session.Started, sessionTags(session))
 }

@@ -28,7 +28,6 @@ CREATE TABLE event_tags (
 CREATE TABLE sessions (
   id      {name} PRIMARY KEY,
   updated BIGINT NOT NULL,
-  words   TEXT NOT NULL,
   doc     TEXT NOT NULL
 );
 CREATE INDEX sessions_by_age ON sessions (updated);

@@ -31,7 +31,7 @@ func newSessionEdit(id string, saved api.Session, found bool) *sessionEdit {
 	if !found {
 		return &sessionEdit{Session: api.Session{ID: id, Reviews: []api.Review{}}}
 	}
-	return &sessionEdit{Session: saved, repoTag: repoTag(saved.Repository), tagged: sessionTags(saved, sessionWords(saved)), at: saved.Started}
+	return &sessionEdit{Session: saved, repoTag: repoTag(saved.Repository), tagged: sessionTags(saved), at: saved.Started}
 }
 
 func loadSession(ctx context.Context, q querier, id string) (api.Session, bool, error) {
@@ -70,12 +70,12 @@ func startTag(word string, length int) string {
 	return labelTag("start", word[:min(length, len(word))])
 }
 
-func sessionTags(s api.Session, words []string) []string {
+func sessionTags(s api.Session) []string {
 	tags := []string{everySession, repoTag(s.Repository), RepoScope(s.Repo), ProjectScope(s.Project)}
 	for _, review := range s.Reviews {
 		tags = append(tags, labelTag("outcome", string(review.Outcome())))
 	}
-	for _, word := range words {
+	for _, word := range sessionWords(s) {
 		tags = append(tags, labelTag("word", word), startTag(word, 1), startTag(word, shortWord))
 	}
 	slices.Sort(tags)
@@ -86,24 +86,22 @@ func (in *ingestion) saveSession(ctx context.Context, s *sessionEdit) error {
 	if !s.changed {
 		return nil
 	}
-	words := sessionWords(s.Session)
-	err := exec(ctx, in.tx, `INSERT INTO sessions (id, updated, words, doc) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (id) DO UPDATE SET updated = excluded.updated, words = excluded.words, doc = excluded.doc`,
-		s.ID, s.Updated.UnixMicro(), " "+strings.Join(words, " "), doc(s.Session))
+	err := exec(ctx, in.tx, `INSERT INTO sessions (id, updated, doc) VALUES ($1, $2, $3)
+		ON CONFLICT (id) DO UPDATE SET updated = excluded.updated, doc = excluded.doc`,
+		s.ID, s.Updated.UnixMicro(), doc(s.Session))
 	if err != nil {
 		return err
 	}
-	stale, fresh := s.tagged, sessionTags(s.Session, words)
+	stale, fresh := s.tagged, sessionTags(s.Session)
 	if s.at.Equal(s.Started) {
 		stale, fresh = without(stale, fresh), without(fresh, stale)
 	}
 	if err := untag(ctx, in.tx, s.ID, s.at, stale); err != nil {
 		return err
 	}
-	for tags := range slices.Chunk(fresh, 50) {
-		p := params{s.Started.UnixMicro(), s.ID}
-		rows := column(tags, func(tag string) string { return "(" + p.add(tag) + ", $1, $2)" })
-		if err := exec(ctx, in.tx, `INSERT INTO session_tags VALUES `+strings.Join(rows, ", ")+` ON CONFLICT DO NOTHING`, p...); err != nil {
+	if len(fresh) > 0 {
+		err := in.db.insertTags(ctx, in.tx, "session_tags", fresh, slices.Repeat([]int64{s.Started.UnixMicro()}, len(fresh)), slices.Repeat([]string{s.ID}, len(fresh)))
+		if err != nil {
 			return err
 		}
 	}
@@ -136,14 +134,12 @@ func untag(ctx context.Context, q querier, session string, at time.Time, tags []
 
 // Sessions lists sessions, the latest to start first.
 func (s *Store) Sessions(ctx context.Context, q api.SessionQuery) (page api.Page[api.Session], err error) {
-	// A session must have a tag from each group. The first group, likely the rarest, is the one that is walked.
-	var groups [][]string
-	searched := words(text.Head(q.Search, 200))
-	if len(searched) > 0 {
-		longest := slices.MaxFunc(searched, func(a, b string) int { return len(a) - len(b) })
-		completions := []string{startTag(longest, shortWord)}
-		if len(longest) > shortWord {
-			if completions, err = distinct(ctx, s.read, "session_tags", "tag", labelTag("word", longest)); err != nil {
+	page.Items = []api.Session{}
+	var groups [][]string // a session must have a tag from each
+	for _, word := range words(text.Head(q.Search, 200)) {
+		completions := []string{startTag(word, shortWord)}
+		if len(word) > shortWord {
+			if completions, err = distinct(ctx, s.read, "session_tags", "tag", labelTag("word", word)); len(completions) == 0 {
 				return page, err
 			}
 		}
@@ -167,22 +163,20 @@ func (s *Store) Sessions(ctx context.Context, q api.SessionQuery) (page api.Page
 	if groups == nil {
 		groups = [][]string{{everySession}}
 	}
+	if err := rarestFirst(ctx, s.read, "session_tags", groups); err != nil {
+		return page, err
+	}
 	ids, next, err := newest[string](ctx, s.read, "session", column(groups[0], func(tag string) stretch {
 		return func(p *params) (string, string) {
 			where := "t.tag = " + p.add(tag)
 			for _, group := range groups[1:] {
 				where += " AND EXISTS (SELECT 1 FROM session_tags o WHERE o.tag IN " + list(p, group) + " AND o.at = t.at AND o.session = t.session)"
 			}
-			if len(searched) > 1 {
-				for _, word := range searched { // a word holds no wildcard
-					where += " AND EXISTS (SELECT 1 FROM sessions s WHERE s.id = t.session AND s.words LIKE " + p.add("% "+word+"%") + ")"
-				}
-			}
 			return "session_tags t", where
 		}
 	}), q.Paging)
 	if err != nil || len(ids) == 0 {
-		return api.Page[api.Session]{Items: []api.Session{}}, err
+		return page, err
 	}
 	var p params
 	query := `SELECT doc FROM sessions WHERE id IN ` + list(&p, ids)

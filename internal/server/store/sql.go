@@ -111,6 +111,15 @@ func doc(value any) string {
 	return string(encoded)
 }
 
+// column returns one field of each row.
+func column[R, F any](rows []R, field func(R) F) []F {
+	values := make([]F, len(rows))
+	for i, row := range rows {
+		values[i] = field(row)
+	}
+	return values
+}
+
 // params numbers the arguments of a query that is put together from parts.
 type params []any
 
@@ -134,6 +143,27 @@ func distinct(ctx context.Context, q querier, table, column, prefix string) ([]s
 			SELECT MIN(%[2]s) FROM %[1]s WHERE %[2]s >= $1
 			UNION ALL SELECT (SELECT MIN(%[2]s) FROM %[1]s WHERE %[2]s > hop.value) FROM hop WHERE hop.value < $2
 		) SELECT value FROM hop WHERE value < $2`, table, column), prefix, past(prefix))
+}
+
+// rarestFirst moves to the front the group of tags that has the fewest rows, which is
+// the one to walk. Counting stops early, and among common groups the order stands.
+func rarestFirst(ctx context.Context, q querier, table string, groups [][]string) error {
+	if len(groups) < 2 {
+		return nil
+	}
+	fewest := 500
+	for i, group := range groups {
+		var p params
+		query := fmt.Sprintf(`SELECT COUNT(*) FROM (SELECT 1 FROM %s WHERE tag IN %s LIMIT %d) AS found`, table, list(&p, group), fewest)
+		count, err := collect(ctx, q, scanValue[int], query, p...)
+		if err != nil {
+			return err
+		}
+		if count[0] < fewest {
+			fewest, groups[0], groups[i] = count[0], group, groups[0]
+		}
+	}
+	return nil
 }
 
 // position is a place in a list ordered by time and then by key.

@@ -72,14 +72,22 @@ func (sqlite) insertEvents(ctx context.Context, tx *sql.Tx, rows []*eventRow) er
 	return nil
 }
 
-func (sqlite) insertTags(ctx context.Context, tx *sql.Tx, tags []eventTag) error {
-	insert, err := tx.PrepareContext(ctx, `INSERT OR IGNORE INTO event_tags VALUES (?, ?, ?, ?)`)
+func (sqlite) insertTags(ctx context.Context, tx *sql.Tx, table string, columns ...any) error {
+	insert, err := tx.PrepareContext(ctx, `INSERT OR IGNORE INTO `+table+` VALUES (?`+strings.Repeat(", ?", len(columns)-1)+`)`)
 	if err != nil {
 		return err
 	}
 	defer insert.Close()
-	for _, t := range tags {
-		if _, err := insert.Exec(t.tag, t.kind, t.at, t.seq); err != nil {
+	row := make([]any, len(columns))
+	for n := range columns[0].([]string) {
+		for i, values := range columns {
+			if texts, ok := values.([]string); ok {
+				row[i] = texts[n]
+			} else {
+				row[i] = values.([]int64)[n]
+			}
+		}
+		if _, err := insert.Exec(row...); err != nil {
 			return err
 		}
 	}
