@@ -63,7 +63,7 @@ func printRemark(ui *terminal, r crew.Remark) {
 	heading := func(who string) { ui.printf("%s  %s", ui.style.dim(r.Time.Local().Format(time.TimeOnly)), who) }
 	switch r.Speaker {
 	case crew.ToolCall:
-		heading(ui.style.busy(text.Line(r.Tool)) + " " + strings.TrimSpace(indented(margin, text.Head(r.Text, 1000))))
+		heading(ui.style.busy(text.Line(r.Tool)) + " " + strings.TrimSpace(indented(margin, text.Head(strings.TrimPrefix(r.Text, "{}"), 1000))))
 	case crew.ToolResult:
 		if strings.TrimSpace(r.Text) != "" {
 			ui.printf("%s", ui.style.dim(indented(margin+"│ ", text.Head(r.Text, 600))))

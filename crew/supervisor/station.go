@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -151,7 +152,7 @@ func (st *station) observe(e claude.Event) {
 		st.observeBlocks(e)
 	case "system":
 		if e.Subtype == "informational" {
-			st.log(crew.FromHook, "", e.Notice.Text())
+			st.log(crew.FromHook, "", hookName.ReplaceAllString(e.Notice.Text(), ""))
 		}
 	case "rate_limit_event":
 		if st.limit = e.Limit; e.Limit.WeeklyWarning() {
@@ -161,6 +162,9 @@ func (st *station) observe(e claude.Event) {
 		st.endTurn(e)
 	}
 }
+
+// hookName matches what Claude Code puts before each line of a hook's message.
+var hookName = regexp.MustCompile(`(?m)^\S+ says: `)
 
 func (st *station) observeBlocks(e claude.Event) {
 	for _, block := range e.Message.Content {
