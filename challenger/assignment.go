@@ -71,6 +71,26 @@ func Assign(ctx context.Context, sessionID string, a Assignment) error {
 	return announce(ctx, b, b.owner.Workspace)
 }
 
+// Standing is where some commits stand with the challenger.
+type Standing struct {
+	Blocking     []event.Finding // open and not waived
+	Capped       bool            // a blocked change has used its rounds
+	Unreviewed   []Unreviewed
+	Instructions string // what a hook would tell the model about Blocking
+}
+
+// Unreviewed is a commit whose review did not complete.
+type Unreviewed struct {
+	Commit  string
+	Verdict event.Verdict
+	Cause   string
+	Fix     string
+	RetryAt time.Time // set when Codex is at its limit or logged out
+}
+
+// Clean reports whether every commit has been reviewed and nothing blocks.
+func (s Standing) Clean() bool { return len(s.Blocking) == 0 && len(s.Unreviewed) == 0 }
+
 // Audit checks the commits in base..tip of the repository at dir for itself,
 // whatever the hooks saw. It waits for pending reviews, reuses the verdicts of
 // unchanged patches, and runs side by side the reviews that are missing or did
@@ -92,7 +112,11 @@ func Audit(ctx context.Context, a Assignment, sessionID, dir, base, tip string) 
 		if err != nil {
 			return nil, err
 		}
-		return b.items(ctx, l, reach{tips: []string{tip}, not: base})
+		r, err := b.surveyRange(ctx, l.Entries, base, tip)
+		if err != nil {
+			return nil, err
+		}
+		return b.items(ctx, l, r)
 	}
 	all := func(*entry) bool { return true }
 

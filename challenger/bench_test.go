@@ -149,3 +149,46 @@ func BenchmarkPlanWait(b *testing.B) {
 	}
 	rehearsal.Figure("Wait for the critique of a plan that was read", milliseconds(median(waits)), 100, "ms", "")
 }
+
+// seasoned returns a blocked session with that many commits, in a repository that as many sessions have worked in.
+// They repeat the same few patches, so that Codex runs only for the first.
+func seasoned(b *testing.B, size int) *session {
+	s := newSession(b)
+	for i := range size {
+		past := s.another(fmt.Sprint("past-", i), s.dir).mark()
+		past.bash("commit fixed BUG").blocks()
+		past.bash("amend fixed ok; git rm -q fixed; git commit -qm Remove").tells("PASS")
+	}
+	s.mark()
+	for range size / 2 {
+		s.bash("commit a ok; git rm -q a; git commit -qm Remove").tells("PASS")
+	}
+	s.bash(withRemote + "; commit blocked BUG").blocks()
+	return s
+}
+
+func BenchmarkChallengerAtTenTimes(b *testing.B) {
+	usual, large := seasoned(b, 10), seasoned(b, 100)
+	compare := func(what string, task func(*session)) {
+		times := rehearsal.Medians(11, func() { task(usual) }, func() { task(large) })
+		rehearsal.Ratio(what+", 100 commits and sessions / 10", times[1], times[0], 10)
+	}
+	compare("SessionStart hook", func(s *session) { s.hook("SessionStart", fields{"source": "resume"}).tells("blocked:1") })
+	compare("Prompt hook", func(s *session) { s.prompt("go on") })
+	compare("Waive list hook", func(s *session) { s.slash("challenger-waive", "").blocks("blocked:1") })
+	compare("Push hook", func(s *session) { s.hook("PreToolUse", bashCall("git push")).blocks("blocked:1") })
+	compare("Stop hook", func(s *session) { s.hook("Stop", fields{"last_assistant_message": "Disputed: no."}).shows("blocked:1") })
+	compare("SubagentStop hook", func(s *session) { s.hook("SubagentStop", nil) })
+	compare("SessionEnd hook", func(s *session) { s.hook("SessionEnd", nil) })
+	compare("Reword and its hook", func(s *session) {
+		s.sh(fmt.Sprint("git commit -q --amend -m ", time.Now().UnixNano()))
+		s.hook("PostToolUse", bashCall("git commit")).blocks("blocked:1")
+	})
+	for _, command := range [][]string{{"status"}, {"log"}, {"report"}, {"review", "HEAD~"}, {"waive", "99"}} {
+		compare("challenger "+command[0], func(s *session) {
+			if result := s.Run(s.dir, "tares", append([]string{"challenger"}, command...)...); (result.Code == 0) == (command[0] == "waive") {
+				b.Fatal(result)
+			}
+		})
+	}
+}

@@ -146,16 +146,20 @@ func statePath(commonDir string, elem ...string) string {
 func (b book) read() (*ledger, error) {
 	var l ledger
 	_, err := load(b.path(), &l)
-	l.moveTo(b.commonDir)
-	b.adoptVerdicts(&l)
+	b.refresh(&l)
 	return &l, err
 }
 
 func (b book) update(change func(*ledger) error) error {
 	return update(b.path(), func(l *ledger) error {
 		l.Owner = b.owner
-		l.moveTo(b.commonDir)
-		b.adoptVerdicts(l)
+		b.refresh(l)
 		return change(l)
 	})
+}
+
+// refresh brings a ledger up to date with what has happened outside it.
+func (b book) refresh(l *ledger) {
+	l.moveTo(b.commonDir)
+	b.adoptVerdicts(l)
 }

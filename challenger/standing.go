@@ -1,12 +1,12 @@
 package challenger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"slices"
-	"time"
 
 	"tares/challenger/witness"
 	"tares/internal/event"
@@ -32,26 +32,21 @@ type item struct {
 	news   bool // the session is hearing its result now
 }
 
-// reach says which commits count.
+// reach is what git still has of some entries' commits.
 type reach struct {
-	tips     []string // and their history
-	not      string   // except this history
-	branches bool     // and the latest version of whatever is on a local branch
+	tips      []string
+	inHistory map[string]bool // of the tips
+	onBranch  map[string]bool
+	excluded  map[string]bool // they do not count, wherever they are
 }
 
-// heads returns the reach of the checkouts where a ledger's commits were made.
-func (b book) heads(ctx context.Context, l *ledger) (reach, error) {
-	r := reach{branches: !b.owner.assigned()}
-	var dirs []string
-	for _, e := range l.Entries {
-		if dir := e.Dir; !b.owner.assigned() && !slices.Contains(dirs, dir) {
-			dirs = append(dirs, dir)
-		}
+// heads returns what is checked out where the entries' commits were made.
+func (b book) heads(ctx context.Context, entries []*entry) (tips []string, err error) {
+	dirs := map[string]bool{}
+	for _, e := range entries {
+		dirs[cmp.Or(b.owner.Workspace, e.Dir)] = true
 	}
-	if b.owner.assigned() {
-		dirs = []string{b.owner.Workspace}
-	}
-	for _, dir := range dirs {
+	for dir := range dirs {
 		if _, err := os.Stat(dir + "/.git"); errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -60,13 +55,44 @@ func (b book) heads(ctx context.Context, l *ledger) (reach, error) {
 			err = b.store().Import(ctx, dir, head)
 		}
 		if err != nil {
-			return r, err
+			return nil, err
 		}
 		if head != "" {
-			r.tips = append(r.tips, head)
+			tips = append(tips, head)
 		}
 	}
-	return r, nil
+	return tips, nil
+}
+
+// survey looks for the entries' commits in the checkouts as they stand, on any more tips, and on the person's branches.
+func (b book) survey(ctx context.Context, entries []*entry, more ...string) (r reach, err error) {
+	// Where Codex has passed everything, it makes no difference what is left.
+	if !slices.ContainsFunc(entries, func(e *entry) bool { return !e.reviewed() || e.Result.Verdict == event.Fail }) {
+		r.inHistory = map[string]bool{}
+		for _, e := range entries {
+			r.inHistory[e.SHA] = true
+		}
+		return r, nil
+	}
+	if r.tips, err = b.heads(ctx, entries); err != nil {
+		return r, err
+	}
+	r.tips = append(r.tips, more...)
+	if r.inHistory, err = b.store().Reachable(ctx, shasOf(entries), r.tips, false); err != nil || b.owner.assigned() {
+		return r, err
+	}
+	rest := slices.DeleteFunc(shasOf(entries), func(sha string) bool { return r.inHistory[sha] })
+	r.onBranch, err = b.store().Reachable(ctx, rest, nil, true)
+	return r, err
+}
+
+// surveyRange looks for the entries' commits in base..tip.
+func (b book) surveyRange(ctx context.Context, entries []*entry, base, tip string) (r reach, err error) {
+	r.tips = []string{tip}
+	if r.inHistory, err = b.store().Reachable(ctx, shasOf(entries), r.tips, false); err == nil {
+		r.excluded, err = b.store().Reachable(ctx, shasOf(entries), []string{base}, false)
+	}
+	return r, err
 }
 
 // items returns the entries within reach that count, oldest first.
@@ -75,23 +101,9 @@ func (b book) items(ctx context.Context, l *ledger, r reach) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, shas := b.store(), shasOf(l.Entries)
-	inHistory, err := store.Reachable(ctx, shas, r.tips, false)
-	if err != nil {
-		return nil, err
-	}
-	var onBranch, excluded map[string]bool
-	if r.branches && len(inHistory) < len(shas) {
-		onBranch, err = store.Reachable(ctx, shas, nil, true)
-	} else if r.not != "" {
-		excluded, err = store.Reachable(ctx, shas, []string{r.not}, false)
-	}
-	if err != nil {
-		return nil, err
-	}
 	// A backup branch does not bring back a commit that has been amended.
 	live := slices.DeleteFunc(slices.Clone(l.Entries), func(e *entry) bool {
-		return excluded[e.SHA] || !inHistory[e.SHA] && (!onBranch[e.SHA] || l.replaced(e))
+		return r.excluded[e.SHA] || !r.inHistory[e.SHA] && (!r.onBranch[e.SHA] || l.replaced(e))
 	})
 
 	var items []item
@@ -100,13 +112,13 @@ func (b book) items(ctx context.Context, l *ledger, r reach) ([]item, error) {
 		switch {
 		case slices.Contains(r.tips, e.SHA):
 			it.place = atHead
-		case inHistory[e.SHA]:
+		case r.inHistory[e.SHA]:
 			it.place = belowHead
 		default:
 			it.place = elsewhere
 		}
 		if len(it.open) > 0 {
-			if pushed, err := store.OnRemote(ctx, e.SHA); err != nil {
+			if pushed, err := b.store().OnRemote(ctx, e.SHA); err != nil {
 				return nil, err
 			} else if pushed {
 				it.place = published
@@ -135,19 +147,10 @@ func (b book) current(ctx context.Context, more ...string) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A ledger in which Codex passed everything needs no look at git.
-	if !slices.ContainsFunc(l.Entries, func(e *entry) bool { return !e.reviewed() || e.Result.Verdict == event.Fail }) {
-		var items []item
-		for _, e := range l.Entries {
-			items = append(items, b.item(e, nil))
-		}
-		return items, nil
-	}
-	r, err := b.heads(ctx, l)
+	r, err := b.survey(ctx, l.Entries, more...)
 	if err != nil {
 		return nil, err
 	}
-	r.tips = append(r.tips, more...)
 	return b.items(ctx, l, r)
 }
 
@@ -183,23 +186,3 @@ func blocking(items []item) (findings []event.Finding) {
 	}
 	return unique(findings)
 }
-
-// Standing is where some commits stand with the challenger.
-type Standing struct {
-	Blocking     []event.Finding // open and not waived
-	Capped       bool            // a blocked change has used its rounds
-	Unreviewed   []Unreviewed
-	Instructions string // what a hook would tell the model about Blocking
-}
-
-// Unreviewed is a commit whose review did not complete.
-type Unreviewed struct {
-	Commit  string
-	Verdict event.Verdict
-	Cause   string
-	Fix     string
-	RetryAt time.Time // set when Codex is at its limit or logged out
-}
-
-// Clean reports whether every commit has been reviewed and nothing blocks.
-func (s Standing) Clean() bool { return len(s.Blocking) == 0 && len(s.Unreviewed) == 0 }

@@ -68,7 +68,11 @@ func (s Store) Reachable(ctx context.Context, shas, tips []string, orBranches bo
 	if err != nil {
 		return nil, err
 	}
-	rest := slices.DeleteFunc(slices.Clone(shas), func(sha string) bool { return slices.Contains(outside, sha) })
+	slices.Sort(outside)
+	rest := slices.DeleteFunc(slices.Clone(shas), func(sha string) bool {
+		_, found := slices.BinarySearch(outside, sha)
+		return found
+	})
 	if len(rest) == 0 {
 		return reachable, nil
 	}

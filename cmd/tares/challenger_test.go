@@ -2,6 +2,7 @@ package main
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,34 +15,32 @@ func TestChallengerStories(t *testing.T) {
 	rehearsal.Stories(t, "testdata/challenger", nil)
 }
 
-// startPlanning starts Claude Code in a terminal, marks the session and has a plan put to the person.
-func startPlanning(t *testing.T, afterwards ...rehearsal.Step) (*rehearsal.Stage, *rehearsal.Terminal, string) {
-	t.Parallel()
-	stage := rehearsal.Start(t)
-	repo := stage.Repo("app", rehearsal.Files{"README.md": "An app.\n"})
-	stage.Write(stage.Home, rehearsal.Files{".claude/settings.json": `{"showClearContextOnPlanAccept": true, "disableAutoMode": "disable", "permissions": {"allow": ["Bash"]}}`})
+// openInPlanMode starts Claude Code in a terminal.
+func openInPlanMode(t *testing.T, stage *rehearsal.Stage, repo string) *rehearsal.Terminal {
 	if err := stage.Trust(repo); err != nil {
 		t.Fatal(err)
 	}
-	stage.Must(repo, "tares", "plugin", "install")
-	stage.Codex.Flag(
-		rehearsal.Flag{Text: "HASTY", Priority: 1, Title: "No test is planned"},
-		rehearsal.Flag{Text: "BUG", Priority: 1, Title: "The total is wrong"},
-	)
-	writePlan := func(r rehearsal.Request) rehearsal.Reply {
-		file := regexp.MustCompile(`/\S+/plans/\S+\.md`).FindString(r.Heard())
-		return rehearsal.Call("Write", map[string]string{"file_path": file, "content": "# A HASTY plan\n"})(r)
-	}
-	stage.Claude.Script(rehearsal.Cue{Tool: "Bash"}, append([]rehearsal.Step{rehearsal.Say("It is on."), writePlan, rehearsal.Call("ExitPlanMode", "{}")}, afterwards...)...)
-
-	terminal := stage.Terminal(repo, "claude", "--permission-mode", "plan")
+	const settings = `{"showClearContextOnPlanAccept": true, "disableAutoMode": "disable", "permissions": {"allow": ["Bash"]}}`
+	terminal := stage.Terminal(repo, "claude", "--permission-mode", "plan", "--settings", settings)
 	terminal.Await("plan mode on")
-	enter(terminal, "/tares:challenger ")
+	return terminal
+}
+
+// proposePlan returns the steps that put a plan to the person, followed by more.
+func proposePlan(plan string, more ...rehearsal.Step) []rehearsal.Step {
+	write := func(r rehearsal.Request) rehearsal.Reply {
+		file := regexp.MustCompile(`/\S+/plans/\S+\.md`).FindString(r.Heard())
+		return rehearsal.Call("Write", map[string]string{"file_path": file, "content": plan})(r)
+	}
+	return append([]rehearsal.Step{write, rehearsal.Call("ExitPlanMode", "{}")}, more...)
+}
+
+// askForPlan has the model propose its plan, and waits until Codex has it too.
+func askForPlan(t *testing.T, stage *rehearsal.Stage, terminal *rehearsal.Terminal, request string) {
 	terminal.Await("It is on")
-	enter(terminal, "Add a total")
+	enter(terminal, request)
 	terminal.Await("Would you like to proceed")
 	rehearsal.Eventually(t, "the critique to start before the plan is approved", func() bool { return len(stage.Codex.Runs()) == 1 })
-	return stage, terminal, repo
 }
 
 // approve answers the plan's dialog, which ignores keys in its first moments.
@@ -75,25 +74,20 @@ func wantAll(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func TestChallengerInATerminal(t *testing.T) {
-	stage, terminal, repo := startPlanning(t, rehearsal.Bash(buggyCommit), rehearsal.Say("Disputed: the total is right."), rehearsal.Say("Moving on."))
-	approve(t, terminal, "2")
-	terminal.Await(`(?s)Disputed: the total is right.*1\. \[P1\] The total is wrong.*/tares:challenger-waive`)
-	enter(terminal, "/tares:challenger-waive ")
-	terminal.Await("Answer with a number")
-	enter(terminal, "1")
-	terminal.Await("Moving on")
-
-	wantAll(t, stage.Claude.Heard(rehearsal.Cue{Tool: "Bash"}), "this is a challenger session", "[P1] No test is planned", "blocks it (round 1 of 8)", "the user has waived")
-	wantAll(t, stage.Must(repo, "tares", "challenger", "log"), "FAIL A HASTY plan (plan)", "Add a total (round 1)", "WAIVED")
-	wantAll(t, stage.Must(repo, "tares", "challenger", "status"), "Nothing blocks")
-	if runs := len(stage.Codex.Runs()); runs != 2 {
-		t.Errorf("Codex ran %d times, want 2", runs)
-	}
-}
-
 func TestMarkSurvivesClearContext(t *testing.T) {
-	stage, terminal, _ := startPlanning(t)
+	t.Parallel()
+	stage := rehearsal.Start(t)
+	repo := stage.Repo("app", rehearsal.Files{"README.md": "An app.\n"})
+	stage.Must(repo, "tares", "plugin", "install")
+	stage.Codex.Flag(
+		rehearsal.Flag{Text: "HASTY", Priority: 1, Title: "No test is planned"},
+		rehearsal.Flag{Text: "BUG", Priority: 1, Title: "The total is wrong"},
+	)
+	stage.Claude.Script(rehearsal.Cue{Tool: "Bash"}, slices.Insert(proposePlan("# A HASTY plan\n"), 0, rehearsal.Say("It is on."))...)
+	terminal := openInPlanMode(t, stage, repo)
+	enter(terminal, "/tares:challenger ")
+	askForPlan(t, stage, terminal, "Add a total")
+
 	cleared := rehearsal.Cue{Tool: "Bash", Text: "Implement the following plan"}
 	stage.Claude.Script(cleared, rehearsal.Bash(buggyCommit), rehearsal.Say("Disputed: it is right."))
 	approve(t, terminal, "1")

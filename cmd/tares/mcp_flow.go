@@ -18,7 +18,8 @@ func addFlowTool(s *server.MCPServer) {
 			"Call it when the user asks for a challenger session or for Codex to review the work. Only the user can turn it off again."),
 		mcp.WithString("flow", mcp.Required(), mcp.Enum(event.FlowChallenger)),
 		mcp.WithString("session_id", mcp.Description("Leave this out: Tares fills it in.")),
-		mcp.WithDestructiveHintAnnotation(false), mcp.WithIdempotentHintAnnotation(true), mcp.WithOpenWorldHintAnnotation(false),
+		// It changes nothing in the project, and in plan mode Claude Code would otherwise ask after the hook has marked the session.
+		mcp.WithReadOnlyHintAnnotation(true), mcp.WithDestructiveHintAnnotation(false), mcp.WithIdempotentHintAnnotation(true), mcp.WithOpenWorldHintAnnotation(false),
 	)
 	// Claude Code would otherwise hide the tool until the model searches for it.
 	tool.Meta = mcp.NewMetaFromMap(map[string]any{"anthropic/alwaysLoad": true})
