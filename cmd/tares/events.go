@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"net/http"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -28,8 +27,7 @@ func newEventsCommand(ui *terminal) *cobra.Command {
 	cmd.Flags().StringVar(&opts.query.Type, "type", "", "only of this `type`")
 	cmd.Flags().StringArrayVar(&opts.query.Labels, "label", nil, "only with this `NAME=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&opts.query.Session, "session", "", "only of the session with this `id`")
-	types := []string{event.ChallengePlan, event.ChallengeCommit, event.ChallengeWaived, event.UserMessage, event.AssistantMessage, event.ToolCall, event.RecordProblem}
-	_ = cmd.RegisterFlagCompletionFunc("type", cobra.FixedCompletions(types, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "type", event.ChallengePlan, event.ChallengeCommit, event.ChallengeWaived, event.UserMessage, event.AssistantMessage, event.ToolCall, event.RecordProblem)
 	_ = cmd.RegisterFlagCompletionFunc("session", completeRecordedSessions)
 	addPagingFlags(cmd, &opts.query.Paging)
 	addJSONFlag(cmd, &opts.asJSON)
@@ -38,11 +36,8 @@ func newEventsCommand(ui *terminal) *cobra.Command {
 
 func runEvents(ctx context.Context, ui *terminal, opts eventsOptions) error {
 	page, err := api.Find(api.Person).Events(ctx, opts.query)
-	if api.HasStatus(err, http.StatusBadRequest) {
-		return usageErrorf("%w", err)
-	}
 	if err != nil {
-		return err
+		return asUsage(err)
 	}
 	slices.Reverse(page.Items)
 	return printPage(ui, page, opts.asJSON, "No events match.", []string{"TIME", "TYPE", "SESSION", "REPO", "WHAT"}, func(e api.Event) []string {

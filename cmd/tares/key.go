@@ -26,6 +26,7 @@ func newKeyCreateCommand(ui *terminal) *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runKeyCreate(cmd.Context(), ui, opts) },
 	}
 	cmd.Flags().StringVar(&opts.scope, "scope", "read,ingest", "any of read, ingest and admin")
+	completeFlag(cmd, "scope", "read", "read,ingest", "admin")
 	cmd.Flags().StringVar(&opts.name, "name", "", "whose key it is (default: the name on your own)")
 	return cmd
 }

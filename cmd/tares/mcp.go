@@ -35,7 +35,7 @@ Over HTTP they are part of the server, so this starts it unless "tares up" has.`
 		},
 	}
 	cmd.Flags().StringVar(&transport, "transport", "stdio", "stdio or streamable-http")
-	_ = cmd.RegisterFlagCompletionFunc("transport", cobra.FixedCompletions([]string{"stdio", "streamable-http"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "transport", "stdio", "streamable-http")
 	return cmd
 }
 

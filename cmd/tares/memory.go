@@ -29,7 +29,7 @@ func newMemoryListCommand(ui *terminal) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			page, err := api.Find(api.Person).Memories(cmd.Context(), query)
 			if err != nil {
-				return err
+				return asUsage(err)
 			}
 			return printPage(ui, page, asJSON, "Nothing yet. Proposals come with the summary, when a challenger session ends.",
 				[]string{"ID", "STATE", "REPO", "MEMORY"}, func(m api.Memory) []string {
@@ -38,6 +38,7 @@ func newMemoryListCommand(ui *terminal) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar((*string)(&query.State), "state", "", "only those that are proposed, accepted or rejected")
+	completeFlag(cmd, "state", api.MemoryStates...)
 	addPagingFlags(cmd, &query.Paging)
 	addJSONFlag(cmd, &asJSON)
 	return cmd

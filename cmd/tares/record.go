@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -106,6 +107,23 @@ func completeFrom[T any](list func(context.Context, *api.Client) ([]T, error), d
 		}
 		return choices, cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// completeFlag completes a flag's value from a fixed list.
+func completeFlag[T ~string](cmd *cobra.Command, flag string, values ...T) {
+	choices := make([]string, len(values))
+	for i, value := range values {
+		choices[i] = string(value)
+	}
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+// asUsage gives a query that the server could not make sense of the status of wrong usage.
+func asUsage(err error) error {
+	if api.HasStatus(err, http.StatusBadRequest) {
+		return usageErrorf("%w", err)
+	}
+	return err
 }
 
 func recordTime(t time.Time) string { return t.Local().Format("Jan _2 15:04") }

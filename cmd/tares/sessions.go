@@ -19,10 +19,12 @@ func newSessionsCommand(ui *terminal) *cobra.Command {
 	return cmd
 }
 
-var completeRecordedSessions = completeFrom(func(ctx context.Context, c *api.Client) ([]api.Session, error) {
+func latestSessions(ctx context.Context, c *api.Client) ([]api.Session, error) {
 	page, err := c.Sessions(ctx, api.SessionQuery{})
 	return page.Items, err
-}, func(s api.Session) (string, string) { return s.ID, s.Title })
+}
+
+var completeRecordedSessions = completeFrom(latestSessions, func(s api.Session) (string, string) { return s.ID, s.Title })
 
 type sessionsListOptions struct {
 	query  api.SessionQuery
@@ -40,6 +42,8 @@ func newSessionsListCommand(ui *terminal) *cobra.Command {
 	cmd.Flags().StringVar(&opts.query.Repo, "repo", "", "only in the repository of this `name`")
 	cmd.Flags().StringVar(&opts.query.Search, "search", "", "`words` from the first prompt, branch or commit subjects")
 	cmd.Flags().StringVar((*string)(&opts.query.Outcome), "outcome", "", "only with a review that is pass, findings, waived or unreviewed")
+	completeFlag(cmd, "outcome", api.Outcomes...)
+	_ = cmd.RegisterFlagCompletionFunc("repo", completeFrom(latestSessions, func(s api.Session) (string, string) { return s.Repo, "" }))
 	addPagingFlags(cmd, &opts.query.Paging)
 	addJSONFlag(cmd, &opts.asJSON)
 	return cmd
@@ -48,7 +52,7 @@ func newSessionsListCommand(ui *terminal) *cobra.Command {
 func runSessionsList(ctx context.Context, ui *terminal, opts sessionsListOptions) error {
 	page, err := api.Find(api.Person).Sessions(ctx, opts.query)
 	if err != nil {
-		return err
+		return asUsage(err)
 	}
 	return printPage(ui, page, opts.asJSON, "No sessions match. Those with the plugin are recorded: run `tares plugin install`.",
 		[]string{"ID", "STARTED", "REPO", "BRANCH", "ASKED", "PLAN", "COMMITS"}, func(s api.Session) []string {
@@ -102,7 +106,7 @@ func newSessionsShowCommand(ui *terminal) *cobra.Command {
 func runSessionsShow(ctx context.Context, ui *terminal, opts sessionsShowOptions) error {
 	timeline, err := api.Find(api.Person).Timeline(ctx, opts.query)
 	if err != nil {
-		return err
+		return asUsage(err)
 	}
 	defer noteNextPage(ui, timeline.Next)
 	if opts.asJSON {

@@ -52,9 +52,13 @@ func (s *served) file(elem ...string) string {
 func (s *served) up() {
 	s.t.Helper()
 	s.Must(s.Dir, "tares", append([]string{"up", "--detach"}, s.args...)...)
-	if err := json.Unmarshal([]byte(s.file("server", "running.json")), &s.LocalServer); err != nil {
-		s.t.Fatal(err)
-	}
+	s.find()
+}
+
+// find learns the addresses and keys of the server that runs.
+func (s *served) find() {
+	s.t.Helper()
+	rehearsal.Eventually(s.t, "the server runs", func() bool { return json.Unmarshal([]byte(s.file("server", "running.json")), &s.LocalServer) == nil })
 	s.admin, s.plugin = s.file("keys", "admin.key"), s.file("keys", "plugin.key")
 }
 

@@ -54,6 +54,9 @@ func routes(life context.Context, guard access.Guard, writer *summary.Writer) ht
 	}))
 
 	route("GET /api/crews/{crew}/commands", api.Ingest, endpoint(func(r *http.Request, _ none) ([]api.CrewCommand, error) {
+		if err := record.Hear(r.Context(), r.PathValue("crew"), asker(r).Name); err != nil {
+			return nil, err
+		}
 		return awaitCommands(life, r, record)
 	}))
 	route("PUT /api/crews/{crew}/commands/{id}", api.Ingest, endpoint(func(r *http.Request, outcome api.CommandOutcome) (none, error) {

@@ -192,6 +192,13 @@ func testCrews(t *testing.T, r record) {
 	refused(t, r.AckCommand(ctx, "shop-1", "bob", waiting[0].ID, api.CommandOutcome{}), http.StatusNotFound)
 	check(r.AckCommand(ctx, "shop-1", "ada", waiting[0].ID, api.CommandOutcome{}))
 	equal(t, "commands left", len(must(r.WaitingCommands(ctx, "shop-1", "ada"))), 0)
+	stale := crewEvent(event.CrewBoard, event.Board{SupervisorPID: 1})
+	stale.Time = stale.Time.Add(-time.Hour)
+	r.add("ada", stale)
+	for _, asker := range []string{"bob", "ada"} {
+		check(r.Hear(ctx, "shop-1", asker))
+		equal(t, "running, once "+asker+" asks for commands", must(r.Crew(ctx, "shop-1")).Running(), asker == "ada")
+	}
 	equal(t, "a ticket's reviews", len(must(r.TicketReviews(ctx, "shop-1", "T1"))), 2)
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -19,7 +20,7 @@ const (
 	pollEvery = 200 * time.Millisecond
 	// linger saves starting a shipper at every hook of a busy session.
 	linger       = 20 * time.Second
-	refreshEvery = 10 * time.Second // of the copy of memory
+	refreshEvery = 10 * time.Second // of the copy of memory, besides when a session begins
 	// After giveUpAfter of failures the shipper exits, and the next hook starts another.
 	giveUpAfter = 10 * time.Minute
 	longestWait = 5 * time.Second
@@ -94,7 +95,9 @@ func (s *shipper) untilIdle(ctx context.Context) error {
 // ended after them, so that the server knows their repository and the summary
 // misses none.
 func (s *shipper) pass(ctx context.Context) error {
-	if time.Since(s.refreshed) > refreshEvery {
+	notes := s.spool.Sessions()
+	begun := slices.ContainsFunc(notes, func(note spool.Session) bool { return note.Started.After(s.refreshed) && time.Since(note.Started) > 0 })
+	if begun || time.Since(s.refreshed) > refreshEvery {
 		// A key that may only ingest is refused memory, and must still ship.
 		if err := CopyMemory(ctx, s.client, s.spool); err != nil && s.refreshed.IsZero() {
 			slog.Warn("cannot copy memory", "cause", err)
@@ -102,7 +105,7 @@ func (s *shipper) pass(ctx context.Context) error {
 		s.refreshed = time.Now()
 	}
 	var over []spool.Session
-	for _, note := range s.spool.Sessions() {
+	for _, note := range notes {
 		ended := isOver(note) // asked first, so that its last lines are read below
 		if ended {
 			over = append(over, note)

@@ -81,7 +81,7 @@ type timelineBar struct{ Work, X, Width, Tip string }
 func newTimeline(crew store.Crew, recorded []event.Ticket) timeline {
 	t := timeline{Works: []string{"prepare", "builder", "reviewer", "check", "queue"}}
 	now := crew.Updated // a crew that is down has stopped working
-	if crew.Board.SupervisorPID != 0 {
+	if crew.Running() {
 		now = time.Now()
 	}
 	seen := map[string]bool{}

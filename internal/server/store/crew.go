@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -20,6 +22,33 @@ type Crew struct {
 	Owner   string      `json:"owner"` // the name of the key that ships its events
 	Updated time.Time   `json:"updated"`
 	Board   event.Board `json:"board"`
+	Heard   time.Time   `json:"-"` // when it last asked for commands
+}
+
+// Silent reports whether a crew that should be running has not been in touch:
+// it was killed, or its machine sleeps or is offline.
+func (c Crew) Silent() bool {
+	const patience = 90 * time.Second // a crew asks every half minute
+	return c.Board.SupervisorPID != 0 && time.Since(c.Heard) > patience && time.Since(c.Updated) > patience
+}
+
+// Running reports whether the crew is known to be up.
+func (c Crew) Running() bool { return c.Board.SupervisorPID != 0 && !c.Silent() }
+
+// Hear notes that an owner's crew is in touch.
+func (s *Store) Hear(ctx context.Context, crew, owner string) error {
+	return exec(ctx, s.write, `UPDATE crews SET heard = $1 WHERE id = $2 AND owner = $3`, time.Now().UnixMicro(), crew, owner)
+}
+
+func scanCrew(rows *sql.Rows) (crew Crew, err error) {
+	var heard int64
+	var encoded sql.RawBytes
+	if err := rows.Scan(&heard, &encoded); err != nil {
+		return crew, err
+	}
+	crew.Heard = time.UnixMicro(heard)
+	err = json.Unmarshal(encoded, &crew)
+	return crew, err
 }
 
 // Name returns what people call the crew: its repositories.
@@ -74,7 +103,7 @@ func (in *ingestion) admitCrews(ctx context.Context, rows []*eventRow) (admitted
 
 // claimCrew returns a crew's owner, who is the first to ship for it.
 func (in *ingestion) claimCrew(ctx context.Context, id, sender string) (string, error) {
-	if err := exec(ctx, in.tx, `INSERT INTO crews VALUES ($1, $2, 0, $3) ON CONFLICT DO NOTHING`, id, sender, doc(Crew{ID: id, Owner: sender})); err != nil {
+	if err := exec(ctx, in.tx, `INSERT INTO crews VALUES ($1, $2, 0, 0, $3) ON CONFLICT DO NOTHING`, id, sender, doc(Crew{ID: id, Owner: sender})); err != nil {
 		return "", err
 	}
 	owners, err := collect(ctx, in.tx, scanValue[string], `SELECT owner FROM crews WHERE id = $1`, id)
@@ -102,16 +131,16 @@ func (in *ingestion) foldCrew(ctx context.Context, e event.Event) error {
 
 // Crews lists the crews, the latest to report first.
 func (s *Store) Crews(ctx context.Context) ([]Crew, error) {
-	return docs[Crew](ctx, s.read, `SELECT doc FROM crews ORDER BY at DESC LIMIT 100`)
+	return collect(ctx, s.read, scanCrew, `SELECT heard, doc FROM crews ORDER BY at DESC LIMIT 100`)
 }
 
 // Crew returns a crew.
 func (s *Store) Crew(ctx context.Context, id string) (Crew, error) {
-	crew, found, err := oneDoc[Crew](ctx, s.read, `SELECT doc FROM crews WHERE id = $1`, id)
-	if err == nil && !found {
-		err = api.Errorf(http.StatusNotFound, "crew %q has not reported to this server", id)
+	found, err := collect(ctx, s.read, scanCrew, `SELECT heard, doc FROM crews WHERE id = $1`, id)
+	if err != nil || len(found) == 0 {
+		return Crew{}, cmp.Or(err, api.Errorf(http.StatusNotFound, "crew %q has not reported to this server", id))
 	}
-	return crew, err
+	return found[0], nil
 }
 
 // Ticket returns a ticket as it was last handed in or finished.

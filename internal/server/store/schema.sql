@@ -100,6 +100,7 @@ CREATE TABLE crews (
   id    {name} PRIMARY KEY,
   owner TEXT NOT NULL,
   at    BIGINT NOT NULL,
+  heard BIGINT NOT NULL,
   doc   TEXT NOT NULL
 );
 
