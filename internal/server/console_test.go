@@ -32,7 +32,7 @@ type browser struct {
 
 func browse(t *testing.T, s *served) browser {
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("no-sandbox", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WindowSize(1280, 860))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stop)
@@ -196,6 +196,12 @@ func TestConsole(t *testing.T) {
 	checkCrewPages(t, b)
 	checkMarkupIsText(b)
 
+	s.kill()
+	b.sees("#pulse", "Reconnecting")
+	s.up()
+	s.ship(s.plugin, (&script{id: "markup", at: time.Now()}).say("Back again.").events...)
+	b.sees(".thread", "Back again.")
+
 	b.click(".rail footer button")
 	b.sees("body", "run tares open")
 }
@@ -229,9 +235,11 @@ func checkCrewPages(t *testing.T, b browser) {
 	b.photograph("ticket")
 
 	b.open("/crews/shop-1?tab=summaries")
-	b.ship(b.plugin, crewEvent(event.CrewDrained, event.Drained{Text: "Sell with discounts", Tickets: []string{"T1"}, Cost: event.Cost{Dollars: map[string]float64{"builder": 3.4}}}))
+	planner := &script{at: time.Now(), labels: map[string]string{event.LabelCrew: "shop-1", event.LabelGoal: "G1"}}
+	b.ship(b.plugin, planner.challenge(event.ChallengePlan, event.Pass, 0, event.Challenge{Plan: "One ticket will do."}).events...)
+	b.ship(b.plugin, crewEvent(event.CrewDrained, event.Drained{Goal: "G1", Text: "Sell with discounts", Tickets: []string{"T1"}, Cost: event.Cost{Dollars: map[string]float64{"builder": 3.4}}}))
 	b.sees(".summary", "Sell with discounts", "1 of 1 merged", "1 raised", "$3.40", "Fixed in round 2")
-	if asked := b.Claude.Heard(summarize); strings.Count(asked, "Summarize this") != 2 || !strings.Contains(asked, "Ticket T1") {
+	if asked := b.Claude.Heard(summarize); strings.Count(asked, "Summarize this") != 2 || !strings.Contains(asked, "Ticket T1") || !strings.Contains(asked, "One ticket will do.") {
 		t.Errorf("want one summary of the session and one of the crew, and none of a station:\n%s", asked)
 	}
 }

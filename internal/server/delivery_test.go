@@ -175,6 +175,8 @@ func TestAFullDiskLosesNothing(t *testing.T) {
 	s.Must(s.Dir, "tares", "down")
 	s.Sh(s.Dir, "ulimit -f 2000; tares up --detach") // no file of the server's can grow past a megabyte or two
 	w := newWriter(s.Stage, "large").write(400, strings.Repeat("output ", 1500))
+	s.Write(s.Dir, rehearsal.Files{"payload": w.payload("Stop")})
+	contains(t, "a hook that cannot write", s.Sh(s.Dir, "ulimit -f 0; tares-hook < payload"), "cannot record this session", "doctor")
 	w.hook("Stop")
 	rehearsal.Eventually(t, "the shipper says why", func() bool { return strings.Contains(s.file("outbox", "local", "shipper.log"), "disk is full") })
 	s.Must(s.Dir, "tares", "sessions", "list")

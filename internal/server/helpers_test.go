@@ -45,8 +45,10 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// file returns a file in the server's home, or "" until it is there.
 func (s *served) file(elem ...string) string {
-	return string(must(os.ReadFile(filepath.Join(s.Getenv("TARES_HOME"), filepath.Join(elem...)))))
+	content, _ := os.ReadFile(filepath.Join(s.Getenv("TARES_HOME"), filepath.Join(elem...)))
+	return string(content)
 }
 
 func (s *served) up() {

@@ -199,7 +199,7 @@ func testCrews(t *testing.T, r record) {
 		check(r.Hear(ctx, "shop-1", asker))
 		equal(t, "running, once "+asker+" asks for commands", must(r.Crew(ctx, "shop-1")).Running(), asker == "ada")
 	}
-	equal(t, "a ticket's reviews", len(must(r.TicketReviews(ctx, "shop-1", "T1"))), 2)
+	equal(t, "a ticket's reviews", len(must(r.CrewReviews(ctx, "shop-1", event.LabelTicket, "T1"))), 2)
 }
 
 func testRetention(t *testing.T, r record) {

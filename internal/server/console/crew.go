@@ -43,7 +43,7 @@ var lanes = []struct {
 	name   string
 	states []string
 }{
-	{"To do", []string{"blocked", "ready", "waiting"}}, {"Building", []string{"building"}},
+	{"Waiting", []string{"blocked", "ready", "waiting"}}, {"Building", []string{"building"}},
 	{"Landing", []string{"reviewing", "merging"}}, {"Done", []string{"merged", "cancelled"}},
 }
 
@@ -130,6 +130,7 @@ type ticketPage struct {
 	Thread   []*turn
 	Files    []diffFile
 	Commands []store.Command
+	Stations []api.Session // those of its sessions that have been recorded
 }
 
 // Finished reports whether nothing more will happen to the ticket.
@@ -153,10 +154,15 @@ func (c *console) ticket(r *http.Request) (view, error) {
 			record.Sessions = append(record.Sessions, station.Session)
 		}
 	}
-	reviews, reviewsErr := c.record.TicketReviews(ctx, crew.ID, id)
+	reviews, reviewsErr := c.record.CrewReviews(ctx, crew.ID, event.LabelTicket, id)
 	commands, commandsErr := c.record.Commands(ctx, crew.ID)
 	commands = slices.DeleteFunc(commands, func(sent store.Command) bool { return sent.Target != id })
-	data := ticketPage{record, crew, crew.Steers(asker(r)) == nil, thread(reviews, store.Totals(reviews).Reviews), splitDiff(record.Diff), commands}
+	data := ticketPage{record, crew, crew.Steers(asker(r)) == nil, thread(reviews, store.Totals(reviews).Reviews), splitDiff(record.Diff), commands, nil}
+	for _, session := range record.Sessions {
+		if station, err := c.record.Session(ctx, session, nil); err == nil {
+			data.Stations = append(data.Stations, station)
+		}
+	}
 	return view{Page: "ticket", Section: "projects", Title: id + " " + record.Title, Data: data}, cmp.Or(err, reviewsErr, commandsErr)
 }
 

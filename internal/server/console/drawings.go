@@ -71,6 +71,9 @@ type timeline struct {
 	Works    []string
 }
 
+// Length says how long the whole took.
+func (t timeline) Length() string { return api.Duration(t.To.Sub(t.From)) }
+
 type timelineRow struct {
 	event.Ticket
 	Bars []timelineBar

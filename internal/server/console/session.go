@@ -34,6 +34,14 @@ func (p sessionPage) Link(review api.Review) string {
 func (c *console) session(r *http.Request) (view, error) {
 	timeline, err := c.record.Timeline(r.Context(), api.TimelineQuery{Session: r.PathValue("id"), Paging: api.Paging{Limit: threadLength, Before: r.FormValue("before")}})
 	data := sessionPage{Timeline: timeline, Thread: thread(timeline.Events, timeline.Session.Reviews), Changes: api.Changes(timeline.Session.Reviews)}
+	if timeline.Session.Station != "" { // it is marked from the start, and its prompts are the supervisor's
+		data.Thread = slices.DeleteFunc(data.Thread, func(t *turn) bool { return t.Type == event.SessionMarked })
+		for _, t := range data.Thread {
+			if t.Kind == "prompt" && t.Who == "Person" {
+				t.Kind, t.Who = "reply", "Crew"
+			}
+		}
+	}
 	if err == nil && timeline.Summary != nil {
 		data.Card, err = c.summaryCard(r, *timeline.Summary)
 	}

@@ -153,12 +153,12 @@ func (s *Store) LatestTickets(ctx context.Context, crew string) ([]event.Ticket,
 	return docs[event.Ticket](ctx, s.read, `SELECT brief FROM tickets WHERE crew = $1 ORDER BY at DESC LIMIT 40`, crew)
 }
 
-// TicketReviews returns Codex's reviews of a ticket, and their waivers, oldest first.
-func (s *Store) TicketReviews(ctx context.Context, crew, id string) ([]api.Event, error) {
+// CrewReviews returns Codex's reviews and critiques of a ticket or a goal, as label says, and their waivers, oldest first.
+func (s *Store) CrewReviews(ctx context.Context, crew, label, id string) ([]api.Event, error) {
 	events, err := collect(ctx, s.read, scanEvent, selectEvents+`WHERE seq IN (
 		SELECT t.seq FROM event_tags t JOIN event_tags o ON o.tag = $1 AND o.type = t.type AND o.at = t.at AND o.seq = t.seq
-		WHERE t.tag = $2 AND t.type IN ($3, $4)) ORDER BY seq LIMIT 500`,
-		labelTag(event.LabelCrew, crew), labelTag(event.LabelTicket, id), event.ChallengeCommit, event.ChallengeWaived)
+		WHERE t.tag = $2 AND t.type IN ($3, $4, $5)) ORDER BY seq LIMIT 500`,
+		labelTag(event.LabelCrew, crew), labelTag(label, id), event.ChallengePlan, event.ChallengeCommit, event.ChallengeWaived)
 	return column(events, func(r eventRow) api.Event { return r.Event }), err
 }
 

@@ -87,7 +87,7 @@ func (w *Writer) gatherCrew(ctx context.Context, d *dossier) error {
 		if err != nil {
 			return err
 		}
-		events, err := w.Store.TicketReviews(ctx, d.summary.Crew, id)
+		events, err := w.Store.CrewReviews(ctx, d.summary.Crew, event.LabelTicket, id)
 		if err != nil {
 			return err
 		}
@@ -112,12 +112,22 @@ func (w *Writer) gatherCrew(ctx context.Context, d *dossier) error {
 			}
 		}
 	}
+	ofGoal, err := w.Store.CrewReviews(ctx, d.summary.Crew, event.LabelGoal, drained.Goal)
+	if err != nil {
+		return err
+	}
+	for _, e := range slices.Backward(ofGoal) {
+		if e.Type == event.ChallengePlan {
+			told.prependEvent(e)
+			reviews = append(reviews, e)
+		}
+	}
 	told.prepend(vital, "Person", text.Head(drained.Text, 8000))
 	tickets := fmt.Sprintf("%d of %d merged", merged, len(drained.Tickets))
 	if unreviewed > 0 {
 		tickets += fmt.Sprintf(", %d without a review", unreviewed)
 	}
-	d.summary.Facts = slices.Concat([]api.Fact{{Name: "Tickets", Value: tickets}}, store.Totals(reviews).Codex.Facts(), []api.Fact{{Name: "Cost", Value: api.Dollars(drained.Cost.Total())}})
+	d.summary.Facts = slices.Concat([]api.Fact{{Name: "Tickets", Value: tickets}}, store.Totals(reviews).Codex.Facts(), []api.Fact{{Name: "Cost, with Codex estimated", Value: api.Dollars(drained.Cost.Total())}})
 	d.Story = told.String()
 	return nil
 }
