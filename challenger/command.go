@@ -3,7 +3,6 @@ package challenger
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 // Call is a tool call that may commit.
 type Call struct {
+	ID         string
 	Command    string // empty for a tool that is no shell
 	Background bool
 	Took       time.Duration // once it has run
@@ -28,21 +28,6 @@ func (h Hook) intent(ctx context.Context, c Call) shell.Intent {
 		return expansion
 	})
 }
-
-// callMark exists while a tool call runs. An interrupt fires no hook, so only it
-// tells the commit of an interrupted command from one that the person made afterwards.
-func (h Hook) callMark() string { return sessionPath(h.SessionID) + ".calling" }
-
-// callStart returns when the running calls began, as closely as it is known.
-func (h Hook) callStart() time.Time {
-	if info, err := os.Stat(h.callMark()); err == nil {
-		return info.ModTime()
-	}
-	return time.Now().Add(-time.Second)
-}
-
-// doubtMark exists once a hook has failed. The commits that it missed would pass for the person's at the next prompt.
-func (h Hook) doubtMark() string { return sessionPath(h.SessionID) + ".doubt" }
 
 // BeforeCall watches the checkouts that a call names, and refuses one that would get round a review.
 func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
@@ -77,7 +62,7 @@ func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
 		if intent.Commits && !s.Owner.assigned() {
 			h.expectCommits(true)
 		}
-		return Reply{}, errors.Join(err, touch(h.callMark()))
+		return Reply{}, errors.Join(err, note(h.callMark(), c.ID+"\n"))
 	})
 }
 
@@ -130,11 +115,7 @@ func (h Hook) AfterCall(ctx context.Context, c Call) (Reply, error) {
 		dirs := append(intent.Dirs, h.Dir)
 		var sweeping error
 		if s.moved() || slices.ContainsFunc(dirs, s.unwatched) {
-			start := h.callStart()
-			// Another call's batch may have ended meanwhile, and taken the mark of this one.
-			if began := time.Now().Add(-c.Took); began.Before(start) {
-				start = began
-			}
+			start := h.callStart(c.Took)
 			sweeping = h.sweep(ctx, s, activity{since: start, commits: intent.Commits && c.Took > 0}, func(s *session) {
 				for _, dir := range dirs { // the call may have created them
 					s.watch(ctx, dir, start)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"tares/internal/config"
-	"tares/internal/jsonl"
 	"tares/internal/text"
 )
 
@@ -26,32 +25,15 @@ type question struct {
 }
 
 func (h Hook) ask(p Proposal) question {
-	q := question{File: p.File, CallID: p.CallID, Transcript: h.Transcript}
-	if info, err := os.Stat(h.Transcript); err == nil {
-		q.Offset = info.Size()
-	}
-	return q
+	return question{File: p.File, CallID: p.CallID, Transcript: h.Transcript, Offset: h.transcriptSize()}
 }
 
 // rejected reports whether the person has turned the plan down. "Clear context"
 // leaves a refusal in the transcript too, but ends the session in the same moment.
-func (q question) rejected() (rejected bool) {
+func (q question) rejected() bool {
 	const moment = 700 * time.Millisecond
-	type line struct {
-		Timestamp time.Time
-		Message   struct {
-			Content []struct {
-				CallID  string `json:"tool_use_id"`
-				IsError bool   `json:"is_error"`
-			}
-		}
-	}
-	_, _, _ = jsonl.Read(q.Transcript, q.Offset, func(l line) { // without a transcript the next prompt cancels the critique
-		for _, block := range l.Message.Content {
-			rejected = rejected || block.CallID == q.CallID && block.IsError && time.Since(l.Timestamp) > moment
-		}
-	})
-	return rejected
+	o := readOutcomes(q.Transcript, q.Offset)[q.CallID] // without a transcript the next prompt cancels the critique
+	return o.failed && time.Since(o.at) > moment
 }
 
 func cancelOnRejection(ctx context.Context, cancel func(), path string) {

@@ -79,8 +79,14 @@ func TestClockThatJumps(t *testing.T) {
 	s.sh(date + "git checkout -qb theirs; commit theirs BUG; date 209901010000; git checkout -q main")
 	s.mark().bash("git checkout -q theirs").silent()
 	s.bash(date + "git checkout -q main; commit a BUG; date 200101010000").blocks("a:1")
+
+	// An outage that seems not to have begun yet would last for ever.
+	s.failWith(rehearsal.Fault{Status: 401})
+	s.bash("amend a better").tells("UNREVIEWED")
+	s.sh(`sed -i.bak 's/:"20[0-9][0-9]-/:"2099-/g' "$TARES_HOME/challenger/outage.json"`)
+	s.Codex.Handle(s.Codex.Judge)
 	s.bash(date + "amend a ok; date 209901010000").tells(`PASS \(round 2\)`)
-	s.wantRuns(2)
+	s.wantRuns(3)
 }
 
 func TestMovedRepositoryKeepsItsFindings(t *testing.T) {

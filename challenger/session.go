@@ -65,7 +65,7 @@ func (h Hook) run(ctx context.Context, handle func(*session) (Reply, error)) (Re
 		}
 		if !errors.Is(err, errDamaged) || attempt == 2 {
 			if ignore(errTooMany, err) != nil {
-				_ = touch(h.doubtMark()) // the person hears of the failure itself
+				_ = note(h.doubtMark(), "") // the person hears of the failure itself
 			}
 			return notice.And(reply), err
 		}
@@ -90,7 +90,7 @@ func (h Hook) repair(ctx context.Context, s *session) error {
 		return errors.New("the session's assignment is lost, so its commits are reviewed only when the work is audited")
 	}
 	fresh := session{Owner: owner{ID: h.SessionID}, Untold: true}
-	fresh.watch(ctx, h.Dir, h.callStart())
+	fresh.watch(ctx, h.Dir, h.callStart(0))
 	return save(sessionPath(h.SessionID), fresh)
 }
 

@@ -96,15 +96,6 @@ func lock(path string, flags int) (unlock func(), err error) {
 	return func() { file.Close() }, nil
 }
 
-// touch makes an empty file, which as a rule even a full disk has room for.
-func touch(path string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600) // one that exists keeps its time
-	if err != nil {
-		return err
-	}
-	return file.Close()
-}
-
 // fileName turns an id from outside into the name of one file.
 func fileName(id string) string { return url.QueryEscape(id) + ".json" }
 

@@ -35,8 +35,7 @@ func (s *session) remind(ctx context.Context) (Reply, error) {
 func (h Hook) Prompt(ctx context.Context, prompt string) (Reply, error) {
 	return h.run(ctx, func(s *session) (Reply, error) {
 		offered := s.Offered
-		interrupted, failed := os.Remove(h.callMark()) == nil, os.Remove(h.doubtMark()) == nil
-		ranOn := interrupted || failed || s.Detached || s.Busy || strings.HasPrefix(prompt, "<task-notification>")
+		ranOn := h.leftBehind(ctx, s) || strings.HasPrefix(prompt, "<task-notification>")
 		var looking error
 		err := h.change(s, func(s *session) error {
 			// What was committed since the last turn is the person's, unless the session had something running.
@@ -92,6 +91,7 @@ func (h Hook) Stop(ctx context.Context, end TurnEnd) (Reply, error) {
 			return Reply{}, errors.Join(sweeping, err)
 		}
 		if !end.Subagent {
+			_ = os.Remove(h.doubtMark()) // it comes back if this hook fails too
 			sweeping = errors.Join(sweeping, h.AfterBatch(true))
 		}
 		if len(s.Books) == 0 {
@@ -117,9 +117,9 @@ func (h Hook) Stop(ctx context.Context, end TurnEnd) (Reply, error) {
 // them. cleared says that another session follows in the same Claude Code.
 func (h Hook) End(ctx context.Context, cleared bool) (Reply, error) {
 	return h.run(ctx, func(s *session) (Reply, error) {
-		interrupted := os.Remove(h.callMark()) == nil
+		ranOn := h.leftBehind(ctx, s)
 		err := h.change(s, func(s *session) (err error) {
-			if interrupted || s.Detached || s.Busy {
+			if ranOn {
 				err = s.sweep(ctx, activity{})
 			}
 			s.Detached, s.Busy = false, false

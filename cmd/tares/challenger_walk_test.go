@@ -75,7 +75,7 @@ func TestWalkARefactorAndAWaiverInATypeScriptApp(t *testing.T) {
 	terminal := openInPlanMode(t, stage, repo)
 	enter(terminal, "make this a challenger session")
 	askForPlan(t, stage, terminal, "Give total a better name")
-	approve(t, terminal, "2")
+	answerPlan(t, terminal, "2")
 	terminal.Await(`(?s)Disputed: the test is slow.*1\. \[P2\] The only test is skipped.*/tares:challenger-waive`)
 	enter(terminal, "/tares:challenger-waive ")
 	terminal.Await("Answer with a number")
@@ -123,7 +123,7 @@ func TestWalkAnUpgradeInAMonorepo(t *testing.T) {
 	terminal := openInPlanMode(t, stage, repo)
 	enter(terminal, "/tares:challenger ")
 	askForPlan(t, stage, terminal, "Bring semver up to date")
-	approve(t, terminal, "2")
+	answerPlan(t, terminal, "2")
 	terminal.Await("It is upgraded")
 	leave(t, stage, terminal, repo, "Findings (1) Pass")
 

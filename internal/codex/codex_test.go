@@ -43,6 +43,7 @@ func TestReview(t *testing.T) {
 		"advice only":        {reply: reply(correct, finding("[P3] Tidy", "3")), verdict: event.Pass, findings: 1},
 		"all priorities":     {reply: reply(incorrect, finding("c", "3"), finding("b", "2"), finding("a", "0")), verdict: event.Fail, findings: 3},
 		"blocks yet correct": {reply: reply(correct, finding("[P3] Mistagged", "1")), verdict: event.Fail, findings: 1},
+		"untagged title":     {reply: reply(incorrect, finding("No tag", "2")), verdict: event.Fail, findings: 1},
 		"null priority":      {reply: reply(incorrect, finding("[P1] Tagged", "null")), verdict: event.Fail, findings: 1},
 		"null advice":        {reply: reply(correct, finding("[P3] Tagged", "null")), verdict: event.Inconclusive},
 		"odd priority":       {reply: reply(correct, finding("Odd", "7")), verdict: event.Inconclusive},
@@ -75,6 +76,23 @@ func TestReview(t *testing.T) {
 				t.Errorf("got %+v", got)
 			}
 		})
+	}
+}
+
+func TestReviewOutlastsAPassingFault(t *testing.T) {
+	stage := rehearsal.Start(t)
+	dir := stage.Repo("app", nil)
+	stage.Sh(dir, "sed -i.bak 's/stream_max_retries = 0/stream_max_retries = 1/' ~/.codex/config.toml")
+	stage.Enter()
+	var failed atomic.Bool
+	stage.Codex.Handle(func(r rehearsal.CodexRequest) rehearsal.CodexReply {
+		if !failed.Swap(true) {
+			return rehearsal.CodexReply{Fault: &rehearsal.Fault{Status: 500}}
+		}
+		return stage.Codex.Judge(r)
+	})
+	if got := (CLI{}).Review(t.Context(), dir, stage.Sh(dir, "git rev-parse HEAD"), ""); got.Verdict != event.Pass {
+		t.Errorf("got %s: %v", got.Verdict, got.Failure)
 	}
 }
 

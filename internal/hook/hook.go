@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"tares/challenger"
 	"tares/internal/text"
@@ -21,7 +22,7 @@ func Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	var in Input
 	reply, err := handle(ctx, stdin, &in)
 	if err != nil {
-		reply = reply.And(challenger.Reply{Notice: "Tares' hook failed, so a commit may be unreviewed: " + text.Line(err.Error()) +
+		reply = reply.And(challenger.Reply{Notice: "Tares' hook failed, so a commit may be unreviewed: " + text.Line(strings.ReplaceAll(err.Error(), "\n", "; ")) +
 			". `tares challenger status` shows where things stand, and `tares factory doctor` checks the set-up."})
 	}
 	return write(stdout, &in, reply)

@@ -56,7 +56,7 @@ func fieldsOf(raw json.RawMessage) (fields toolFields) {
 }
 
 func (in *Input) call() challenger.Call {
-	call := challenger.Call{Took: time.Duration(in.DurationMS * float64(time.Millisecond))}
+	call := challenger.Call{ID: in.ToolUseID, Took: time.Duration(in.DurationMS * float64(time.Millisecond))}
 	if in.ToolName == "Bash" || in.ToolName == "Monitor" {
 		fields := fieldsOf(in.ToolInput)
 		call.Command, call.Background = fields.Command, fields.Background || in.ToolName == "Monitor"
