@@ -1,6 +1,9 @@
 # Each target does its own set-up, into the ignored folders bin, dist and .tools.
 PREFIX ?= $(HOME)/.local
 
+# Your own claude and codex come first, and the pinned ones stand in for any that is missing.
+WITH_PINNED = $$PATH:$(CURDIR)/.tools/node_modules/.bin
+
 export CGO_ENABLED := 0
 
 .PHONY: build install uninstall crew demo test lint bench
@@ -8,24 +11,31 @@ export CGO_ENABLED := 0
 build:
 	go build -o bin/ ./cmd/...
 
-include .ci/tools.mk
+include .ci/tools.mk .ci/dist.mk
 
-# install(1) unlinks before it writes, so a running crew or hook keeps the program that it has.
-install: build
-	install -d "$(PREFIX)/bin"
-	install bin/tares-hook bin/tares "$(PREFIX)/bin"
+# Each program is renamed into place, so a running crew or hook never finds one missing or half written.
+install: share
+	@mkdir -p "$(PREFIX)/bin" "$(PREFIX)/share"
+	@cd "$(PREFIX)/bin" && for name in tares-hook tares; do install "$(CURDIR)/bin/$$name" .$$name.new && mv -f .$$name.new $$name || exit; done
+	@cp -R bin/share/* "$(PREFIX)/share"
+	@echo "Installed tares and tares-hook in $(PREFIX)/bin."
+	@test "$$(command -v tares)" -ef "$(PREFIX)/bin/tares" || echo 'Put that folder on your PATH: export PATH="$(PREFIX)/bin:$$PATH"' >&2
 
+# A crew cannot work without its hook. With no Claude Code at all, no plugin was installed.
 uninstall:
-	"$(PREFIX)/bin/tares" plugin uninstall
-	"$(PREFIX)/bin/tares" down
-	rm "$(PREFIX)/bin/tares" "$(PREFIX)/bin/tares-hook"
+	@! ps -A -ww -o args= | grep -qxF "$$(cd "$(PREFIX)/bin" 2>/dev/null && pwd -P)/tares factory crew supervise" || \
+		{ echo 'A crew is running. Run `tares factory crew down` in its repository, and then this again.' >&2; exit 1; }
+	@export PATH="$(WITH_PINNED)"; tares="$(PREFIX)/bin/tares"; test ! -e "$$tares" || \
+		{ { ! command -v claude >/dev/null || "$$tares" plugin uninstall; } && "$$tares" down; }
+	@rm -f "$(PREFIX)/bin/tares" "$(PREFIX)/bin/tares-hook" $(COMPLETIONS:%="$(PREFIX)/share/%") "$(PREFIX)/share/man/man1"/tares.1.gz "$(PREFIX)/share/man/man1"/tares-*.1.gz
+	@rm -rf "$(PREFIX)/share/doc/tares"
+	@echo "Tares is no longer in $(PREFIX). Your crews' state and the record are kept."
 
 # make crew REPO=~/code/app GOAL="Add discount codes" [FLAGS="--builders 4"]
-# Your own claude and codex come first on PATH, and the pinned ones stand in for any that is missing.
 crew: install clis sandbox
 	@test -n "$$REPO" || { echo 'Name your repository: make crew REPO=DIR GOAL="what to build"' >&2; exit 2; }
 	@case "$$REPO" in "~"/*) REPO="$$HOME/$${REPO#??}";; esac; cd "$$REPO" && \
-		PATH="$$PATH:$(CURDIR)/.tools/node_modules/.bin" "$(PREFIX)/bin/tares" factory crew up $(FLAGS) $${GOAL:+-- "$$GOAL"}
+		PATH="$(WITH_PINNED)" "$(PREFIX)/bin/tares" factory crew up $(FLAGS) $${GOAL:+-- "$$GOAL"}
 
 demo: build clis sandbox .tools/typescript/installed
 	go run ./internal/rehearsal/demo

@@ -22,7 +22,8 @@ func newRootCommand(ui *terminal) *cobra.Command {
 	addGroup(root, "Crews:", factoryCommands(ui))
 	addGroup(root, "Your own sessions:", challengerCommands(ui))
 	addGroup(root, "The record:", recordCommands(ui))
-	root.AddCommand(newVersionCommand(ui))
+	root.AddCommand(newVersionCommand(ui), newManCommand())
+	addCobraCommands(root)
 	markUsageErrors(root)
 	return root
 }
@@ -32,6 +33,26 @@ func addGroup(root *cobra.Command, title string, commands []*cobra.Command) {
 	for _, cmd := range commands {
 		cmd.GroupID = title
 		root.AddCommand(cmd)
+	}
+}
+
+// addCobraCommands adds help and completion now rather than at the last moment, to give them examples.
+func addCobraCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for path, example := range map[string]string{
+		"help":                  "tares help factory crew up",
+		"completion":            "source <(tares completion bash)",
+		"completion bash":       "source <(tares completion bash)",
+		"completion zsh":        "source <(tares completion zsh)",
+		"completion fish":       "tares completion fish | source",
+		"completion powershell": "tares completion powershell | Out-String | Invoke-Expression",
+	} {
+		cmd, _, _ := root.Find(strings.Fields(path)) // each was added above
+		cmd.Example = "  " + example
+		if path == "help" {
+			cmd.Args = cobra.ArbitraryArgs
+		}
 	}
 }
 
