@@ -17,6 +17,20 @@ import (
 	"tares/internal/rehearsal"
 )
 
+// nobody stands in for a caller who is root.
+const nobody = 65534
+
+func TestMain(m *testing.M) {
+	// Whatever TMPDIR says, both CLIs make a folder for each user in /tmp.
+	for _, name := range []string{"cc-daemon", "codex-daemon"} {
+		dir := fmt.Sprintf("/tmp/%s-%d", name, nobody)
+		if _, err := os.Lstat(dir); err != nil && os.Getuid() == 0 {
+			defer os.RemoveAll(dir)
+		}
+	}
+	m.Run()
+}
+
 func TestPackage(t *testing.T) {
 	t.Parallel()
 	dist := filepath.Join(rehearsal.Root(), "dist")
@@ -87,14 +101,13 @@ type person struct {
 }
 
 func newPerson(t *testing.T, prefix string) *person {
-	const nobody = 65534
 	p := &person{Stage: rehearsal.Start(t), t: t, uid: cmp.Or(os.Getuid(), nobody), become: []string{"env"}}
 	if p.uid != os.Getuid() {
 		p.become = strings.Fields(fmt.Sprintf("setpriv --reuid %d --regid %[1]d --clear-groups", p.uid))
 	}
 	p.prefix = filepath.Join(p.Dir, prefix)
 	p.app = p.Repo("app", rehearsal.Files{"README.md": "An app.\n"})
-	p.Sh(p.Dir, "chmod a+x . .. && mkdir tmp")
+	p.Sh(p.Dir, "chmod a+rx . .. && mkdir tmp")
 	p.own(p.Home, p.app, "tmp")
 	p.Must(p.Dir, "sh", "-c", `cp -al "$@" . || cp -af "$@" .`, "sh", rehearsal.Tool("node_modules"), filepath.Join(rehearsal.Bin(), ".borrowed"))
 	p.Setenv("PATH", fmt.Sprintf("%s/bin:%s/node_modules/.bin:%[2]s/.borrowed:/usr/bin:/bin", p.prefix, p.Dir))
