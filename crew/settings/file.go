@@ -7,10 +7,8 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/google/renameio/v2"
 	"github.com/pelletier/go-toml/v2"
 
@@ -54,9 +52,16 @@ func (s *Settings) decode(document string) error {
 	}
 	if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := fault.Position()
-		return fmt.Errorf("line %d: %s\n%s", line, strings.TrimPrefix(fault.Error(), "toml: "), fault.String())
+		return fmt.Errorf("line %d: %s", line, explain(fault, strings.Split(document, "\n")[line-1]))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	var table map[string]any
+	if err := toml.Unmarshal([]byte(document), &table); err != nil {
+		return err
+	}
+	return checkAmbiguity("", table)
 }
 
 // Set changes one setting, given as in "builder.model=opus". A key that begins
@@ -71,18 +76,21 @@ func (s *Settings) Set(assignment string, repo *Repo) error {
 	if !known {
 		return unknownKey(key)
 	}
+	wrong := fmt.Errorf("%q: %s", assignment, takes(key, kind))
 	if kind == reflect.String || kind == reflect.Struct {
 		quoted, _ := toml.Marshal(map[string]string{"v": value}) // a string always encodes
 		value = strings.TrimPrefix(string(quoted), "v = ")
-	} else if value = strings.ToLower(value); value == "unlimited" {
+	} else if value = strings.ToLower(strings.TrimSpace(value)); value == "unlimited" {
 		value = "inf"
+	} else if strings.Contains(value, "\n") { // the next line would be another setting
+		return wrong
 	}
 	var target any = s
 	if field, ok := strings.CutPrefix(key, "repo."); ok {
 		key, target = field, repo
 	}
-	if err := toml.Unmarshal([]byte(key+" = "+value), target); err != nil {
-		return fmt.Errorf("%s: %s", strconv.Quote(assignment), strings.TrimPrefix(err.Error(), "toml: "))
+	if toml.Unmarshal([]byte(key+" = "+value), target) != nil {
+		return wrong
 	}
 	return nil
 }
@@ -110,15 +118,4 @@ func keys() map[string]reflect.Kind {
 	}
 	walk("", reflect.TypeFor[Settings]())
 	return found
-}
-
-func unknownKey(key string) error {
-	// A key under the wrong table is nearest by its last part.
-	distance := func(known string) int {
-		last := func(key string) string { return key[strings.LastIndex(key, ".")+1:] }
-		lower := strings.ToLower(key)
-		return min(levenshtein.ComputeDistance(lower, known), 1+levenshtein.ComputeDistance(last(lower), last(known)))
-	}
-	nearest := slices.MinFunc(Keys(), func(x, y string) int { return distance(x) - distance(y) })
-	return fmt.Errorf("there is no setting %q; the nearest is %q", key, nearest)
 }

@@ -103,10 +103,12 @@ type Duration struct{ time.Duration }
 func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
 // UnmarshalText reads it.
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(strings.ToLower(strings.TrimSpace(string(text)))); err != nil || d.Duration <= 0 {
+func (d *Duration) UnmarshalText(text []byte) error {
+	length, err := time.ParseDuration(strings.ToLower(strings.TrimSpace(string(text))))
+	if err != nil || length <= 0 {
 		return fmt.Errorf("%q is not a length of time such as \"90s\" or \"10m\"", text)
 	}
+	d.Duration = length
 	return nil
 }
 

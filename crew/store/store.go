@@ -79,6 +79,9 @@ func (s *Store) version(q querier) (version int, err error) {
 	if err := q.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
 		return 0, s.explain(err)
 	}
+	if version < 0 {
+		return 0, s.explain(fmt.Errorf("there is no format %d", version))
+	}
 	if version > len(migrations) {
 		return 0, fmt.Errorf("%s was written by a newer Tares; install that version again", s.path)
 	}
@@ -118,6 +121,10 @@ func (s *Store) change(change func(*board.Board) error) (*board.Board, error) {
 	r.board.Archive = r.archived
 	err := s.transact(change == nil, func(tx *sql.Tx) error {
 		r.from = tx
+		// A newer Tares may have been installed, and have migrated the file, since it was opened.
+		if _, err := s.version(tx); err != nil {
+			return err
+		}
 		if err := r.load(); err != nil || change == nil {
 			return s.explain(err)
 		}
@@ -168,7 +175,9 @@ func (r *reading) tickets(where string, args ...any) ([]*board.Ticket, error) {
 			return nil, err
 		}
 		r.docs[id] = doc
-		err = json.Unmarshal(doc, &t)
+		if err = json.Unmarshal(doc, &t); err == nil && (t == nil || t.ID != id) {
+			err = fmt.Errorf("ticket %s is missing from its row", id)
+		}
 		return t, err
 	}, "SELECT id, doc FROM tickets WHERE "+where+" ORDER BY number", args...)
 }

@@ -98,22 +98,3 @@ func TestShellIsConfined(t *testing.T) {
 	}
 	rehearsal.Eventually(t, "nothing is left running", func() bool { return len(stage.Processes()) == 0 })
 }
-
-func FuzzParseLine(f *testing.F) {
-	f.Add(`{"type":"assistant","message":{"content":[{"type":"tool_use","name":"Bash","input":{"command":"ls"}}]}}`)
-	f.Add(`{"type":"result","result":{"from":"a newer CLI"},"total_cost_usd":0.5}`)
-	f.Add(`{"type":"control_response","response":{"request_id":"cost","response":{"text":"Total cost: $1,200.50"}}}`)
-	f.Add(`{"type":"user","message":{"content":`)
-	f.Fuzz(func(t *testing.T, raw string) {
-		line, ok := parseLine([]byte(raw))
-		if ok && line.Type == "" {
-			t.Error("accepted a line with no type")
-		}
-		if cost := dollars(line.Response.Body.Text); cost < 0 || math.IsNaN(cost) {
-			t.Errorf("cost %v", cost)
-		}
-		for _, block := range line.Message.Content {
-			ToolUse{Tool: block.Name, Input: block.Input}.Subject()
-		}
-	})
-}

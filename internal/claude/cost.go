@@ -52,6 +52,9 @@ func (s *Session) rise(total float64) {
 func dollars(report string) float64 {
 	_, rest, _ := strings.Cut(report, "$")
 	end := strings.IndexFunc(rest+" ", func(r rune) bool { return !strings.ContainsRune("0123456789.,", r) })
-	amount, _ := strconv.ParseFloat(strings.ReplaceAll(rest[:end], ",", ""), 64)
+	amount, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimRight(rest[:end], "."), ",", ""), 64)
+	if err != nil {
+		return 0
+	}
 	return amount
 }

@@ -109,13 +109,14 @@ type ToolUse struct {
 
 // Subject returns the part of the call that a person would judge it by.
 func (u ToolUse) Subject() string {
-	var input struct {
-		Command, Host, URL, Pattern string
-		Path                        string `json:"file_path"`
-	}
+	// A struct would also take "Command" for "command", which the tool does not.
+	var input map[string]string
 	_ = json.Unmarshal(u.Input, &input) // any other input is its own subject
-	for _, subject := range []string{input.Command, input.Host, input.URL, input.Path, input.Pattern} {
-		if subject != "" {
+	for _, field := range []string{"command", "host", "url", "file_path", "pattern"} {
+		if subject := input[field]; subject != "" {
+			if field == "pattern" && input["path"] != "" {
+				subject += " in " + input["path"]
+			}
 			return subject
 		}
 	}

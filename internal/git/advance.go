@@ -29,15 +29,10 @@ func (c Checkout) Advance(ctx context.Context, branch, from, to string) error {
 		return err
 	}
 	ref := "refs/heads/" + branch
-	if now, err := c.Resolve(ctx, ref); err != nil || now != from {
-		return errors.Join(err, ErrMoved)
-	}
 	if dir == "" {
 		err = c.Run(ctx, "update-ref", "-m", "tares: fast-forward", ref, to, from)
 	} else {
-		// The person's own options for merges, such as --squash, do not apply here.
-		err = Repo{Dir: dir}.With("GIT_REFLOG_ACTION=tares").Run(ctx, "-c", "branch."+branch+".mergeOptions=",
-			"merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", to)
+		err = Repo{Dir: dir}.fastForward(ctx, branch, from, to)
 	}
 	exit, failed := errors.AsType[*proc.ExitError](err)
 	if !failed {
@@ -49,6 +44,17 @@ func (c Checkout) Advance(ctx context.Context, branch, from, to string) error {
 	return &ObstacleError{fmt.Sprintf("git cannot move %s: %s", branch, text.Head(text.Line(exit.Stderr), 600))}
 }
 
+func (r Repo) fastForward(ctx context.Context, branch, from, to string) error {
+	// git changes the files before it locks the branch, so first prove that it could move it.
+	trial := fmt.Sprintf("start\nupdate refs/heads/%s %s %s\nprepare\nabort\n", branch, to, from)
+	if _, err := r.Pipe(ctx, strings.NewReader(trial), "update-ref", "--stdin"); err != nil {
+		return err
+	}
+	// The person's own options for merges, such as --squash, do not apply here.
+	return r.With("GIT_REFLOG_ACTION=tares").Run(ctx, "-c", "branch."+branch+".mergeOptions=",
+		"merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-verify-signatures", to)
+}
+
 // Holder returns the working tree that has branch checked out, or "" if none
 // does. It is an obstacle if the person is in the middle of something on it.
 func (c Checkout) Holder(ctx context.Context, branch string) (dir string, err error) {
@@ -57,8 +63,10 @@ func (c Checkout) Holder(ctx context.Context, branch string) (dir string, err er
 		return "", err
 	}
 	var tree string
-	for _, field := range fields {
-		if path, ok := strings.CutPrefix(field, "worktree "); ok {
+	for i, field := range fields {
+		if i == 0 && c.GitDir == c.CommonDir {
+			tree = c.Dir // git lists the wrong folder when its own is kept elsewhere
+		} else if path, ok := strings.CutPrefix(field, "worktree "); ok {
 			tree = path
 		}
 		holds := field == "branch refs/heads/"+branch
@@ -67,8 +75,8 @@ func (c Checkout) Holder(ctx context.Context, branch string) (dir string, err er
 		}
 		checkout := c
 		if tree != c.Dir {
-			if checkout, err = Open(ctx, tree); err != nil {
-				continue // its folder is gone
+			if checkout, err = Open(ctx, tree); err != nil || strings.HasPrefix(tree, checkout.Dir+"/") {
+				continue // it is gone, or is now only a folder of another
 			}
 		}
 		// A rebase or bisect detaches HEAD, and comes back to its branch afterwards.

@@ -76,6 +76,9 @@ func (r Repo) Pipe(ctx context.Context, stdin io.Reader, args ...string) ([]byte
 	cmd.Stdin = stdin
 	out, err := cmd.Run(ctx)
 	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
+		for args[0] == "-c" {
+			args = args[2:]
+		}
 		exit.Name = "git " + args[0]
 	}
 	return out.Stdout, err

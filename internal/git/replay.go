@@ -39,7 +39,7 @@ func (r Repo) Apply(ctx context.Context, onto Tip, from, to string) (tree string
 // MergeTree returns the tree that merging a commit into a base would give.
 func (r Repo) MergeTree(ctx context.Context, base, commit string) (tree string, err error) {
 	out, err := r.Output(ctx, "merge-tree", "--write-tree", "--name-only", base, commit)
-	if proc.ExitedWith(err, 1) {
+	if proc.ExitedWith(err, 1) && out != "" { // an unknown commit has the same status
 		_, messages, _ := strings.Cut(out, "\n\n")
 		return "", &ConflictError{strings.NewReplacer(base, "the base", commit, "this change").Replace(messages)}
 	}
@@ -66,7 +66,7 @@ func (r Repo) Commit(ctx context.Context, d Draft) (Tip, error) {
 		}
 		message = string(out)
 	}
-	args := []string{"commit-tree", d.Tree}
+	args := []string{"-c", "i18n.commitEncoding=UTF-8", "commit-tree", d.Tree}
 	for _, parent := range d.Parents {
 		args = append(args, "-p", parent)
 	}

@@ -3,12 +3,11 @@
 package jsonl
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -50,7 +49,7 @@ func endsMidLine(file *os.File) bool {
 
 // Read calls visit with each whole line from offset on, and returns the offset
 // to go on from. It counts the lines that are not a T and passes over them. A
-// log that does not exist is empty.
+// log that does not exist is empty, and one shorter than offset has begun again.
 func Read[T any](path string, offset int64, visit func(T)) (next int64, damaged int, err error) {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -60,25 +59,26 @@ func Read[T any](path string, offset int64, visit func(T)) (next int64, damaged 
 		return offset, 0, err
 	}
 	defer file.Close()
-	if _, err := file.Seek(offset, io.SeekStart); err != nil {
+	info, err := file.Stat()
+	if err != nil {
 		return offset, 0, err
 	}
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return offset, damaged, nil // a line without its end is still being written
-		}
-		if err != nil {
+	if info.Size() < offset {
+		offset = 0
+	}
+	for line, err := range Lines(io.NewSectionReader(file, offset, info.Size()-offset), math.MaxInt) {
+		if err != nil || line.Unended { // a line without its end is still being written
 			return offset, damaged, err
 		}
-		offset += int64(len(line))
-		var value T
+		offset += line.Size
+		var value *T
 		switch {
-		case len(bytes.TrimSpace(line)) == 0:
-		case json.Unmarshal(line, &value) != nil:
+		case len(line.Text) == 0:
+		case json.Unmarshal(line.Text, &value) != nil || value == nil:
 			damaged++
 		default:
-			visit(value)
+			visit(*value)
 		}
 	}
+	return offset, damaged, nil
 }

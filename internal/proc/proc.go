@@ -39,10 +39,13 @@ type ExitError struct {
 }
 
 func (e *ExitError) Error() string {
-	if e.Stderr == "" {
-		return fmt.Sprintf("%s exited with status %d", e.Name, e.Code)
+	switch {
+	case e.Stderr != "":
+		return fmt.Sprintf("%s: %s", e.Name, text.Tail(e.Stderr, 2000))
+	case e.Code == -1:
+		return e.Name + " was ended by a signal"
 	}
-	return fmt.Sprintf("%s: %s", e.Name, text.Tail(e.Stderr, 2000))
+	return fmt.Sprintf("%s exited with status %d", e.Name, e.Code)
 }
 
 // ExitedWith reports whether err is a program's exit with code.
@@ -56,6 +59,9 @@ func ExitedWith(err error, code int) bool {
 func (c Cmd) Exec(ctx context.Context) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.Name, c.Args...)
 	cmd.Dir, cmd.Stdin = c.Dir, c.Stdin
+	if c.Dir != "" && cmd.Err == nil {
+		_, cmd.Err = os.Stat(c.Dir) // otherwise the error says that the program is missing
+	}
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(c.Unset, name)

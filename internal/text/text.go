@@ -13,11 +13,11 @@ import (
 )
 
 // Decode returns a file that a person saved as text, whatever its byte order
-// mark and line endings.
+// mark and line endings. What is not valid becomes U+FFFD.
 func Decode(file []byte) string {
-	// These decoders replace what they cannot read, so they never fail.
+	// These decoders never fail: they replace or pass on what they cannot read.
 	decoded, _, _ := transform.Bytes(xunicode.BOMOverride(xunicode.UTF8.NewDecoder()), file)
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.ToValidUTF8(string(decoded), "\ufffd"))
 }
 
 // Plain drops the characters that steer a terminal, keeping lines and tabs.
