@@ -32,7 +32,8 @@ func TestTwoReplicas(t *testing.T) {
 	defer live.Body.Close()
 	updates := bufio.NewReader(live.Body)
 	awaitUpdate := func() {
-		for !strings.HasPrefix(must(updates.ReadString('\n')), "data:") {
+		for line := ""; !strings.HasPrefix(line, "data:"); {
+			line = must(updates.ReadString('\n'))
 		}
 	}
 	awaitUpdate()

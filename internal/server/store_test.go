@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bytes"
+	"database/sql"
 	"math/rand/v2"
 	"net/http"
 	"path/filepath"
@@ -72,6 +73,29 @@ func TestStore(t *testing.T) {
 		t.Run("SQLite/"+name, func(t *testing.T) { test(t, openRecord(t, filepath.Join(t.TempDir(), "record.db"))) })
 		t.Run("PostgreSQL/"+name, func(t *testing.T) { test(t, openRecord(t, newDatabase())) })
 	}
+	t.Run("PostgreSQL/dropped connections", func(t *testing.T) { testDroppedConnections(t, newDatabase()) })
+}
+
+func testDroppedConnections(t *testing.T, address string) {
+	writer, reader := openRecord(t, address), openRecord(t, address)
+	admin := must(sql.Open("pgx", address))
+	defer admin.Close()
+	awaitNews := func() {
+		changed := reader.Changed(store.Pages)
+		rehearsal.Eventually(t, "the other replica hears of a change", func() bool {
+			_ = writer.SaveSettings(t.Context(), store.Settings{}) // a dropped connection fails once
+			select {
+			case <-changed:
+				return true
+			default:
+				return false
+			}
+		})
+	}
+	awaitNews()
+	must(admin.Exec(`SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()`))
+	awaitNews()
+	awaitNews() // the first may only have been word of the reconnection
 }
 
 func testRepeats(t *testing.T, r record) {

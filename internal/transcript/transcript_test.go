@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,9 +16,9 @@ import (
 
 func read(lines string) (events []event.Event, problems []error) {
 	p := Parser{Session: "s"}
-	for line := range jsonl.Lines(strings.NewReader(lines), MaxLine) {
+	for line, readErr := range jsonl.Lines(strings.NewReader(lines), MaxLine) {
 		found, err := p.Parse(line)
-		if events = append(events, found...); err != nil {
+		if events, err = append(events, found...), errors.Join(readErr, err); err != nil {
 			problems = append(problems, err)
 		}
 	}

@@ -78,7 +78,7 @@ func thread(events []api.Event, standing []api.Review) (turns []*turn) {
 		last = &turn{Event: e, Kind: kind, Who: who, Text: words, Continues: last != nil && last.Who == who && kind != "review"}
 		turns = append(turns, last)
 	}
-	addCall := func(e api.Event, entry event.Entry) *call {
+	addCall := func(e api.Event, entry event.Entry) {
 		who := "Claude"
 		if e.Labels[event.LabelAgent] != "" {
 			who = "Subagent"
@@ -88,7 +88,6 @@ func thread(events []api.Event, standing []api.Review) (turns []*turn) {
 		}
 		c := &call{ID: e.ID, Entry: entry}
 		calls[entry.Call], last.Calls = c, append(last.Calls, c)
-		return c
 	}
 	for _, e := range events {
 		switch e.Type {

@@ -19,7 +19,7 @@ import (
 )
 
 // DefaultModel writes summaries unless the settings name another.
-const DefaultModel = string(anthropic.ModelClaudeSonnet5_5)
+const DefaultModel = anthropic.ModelClaudeSonnet5_5
 
 //nolint:revive,staticcheck // a sentence for the console
 var errNoModel = errors.New("The written part needs a model. Add an Anthropic API key under Settings > Model providers, or start the server with ANTHROPIC_API_KEY set.")
@@ -65,7 +65,7 @@ func askAPI(ctx context.Context, key, model, system, request string) (string, er
 	}
 	client := anthropic.NewClient(options...)
 	message, err := client.Messages.New(ctx, anthropic.MessageNewParams{
-		Model: anthropic.Model(model), MaxTokens: 8000,
+		Model: model, MaxTokens: 8000,
 		System:   []anthropic.TextBlockParam{{Text: system}},
 		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(request))},
 	})
