@@ -42,7 +42,7 @@ func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
 		case intent.Pushes && intent.Commits && s.rules().enforced():
 			return Reply{Block: pushWithCommit}, nil
 		}
-		dirs := append(intent.Dirs, h.Dir)
+		dirs := append(slices.Clone(intent.Dirs), h.Dir)
 		commitsLater := (c.Background || intent.Detaches) && intent.Commits
 		if commitsLater || slices.ContainsFunc(dirs, s.unwatched) || intent.Pushes && s.moved() {
 			err = h.sweep(ctx, s, activity{since: time.Now()}, func(s *session) {
@@ -112,7 +112,7 @@ func (h Hook) AfterCall(ctx context.Context, c Call) (Reply, error) {
 	}
 	return h.run(ctx, func(s *session) (Reply, error) {
 		intent := h.intent(ctx, c)
-		dirs := append(intent.Dirs, h.Dir)
+		dirs := append(slices.Clone(intent.Dirs), h.Dir)
 		var sweeping error
 		if s.moved() || slices.ContainsFunc(dirs, s.unwatched) {
 			start := h.callStart(c.Took)

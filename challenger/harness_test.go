@@ -247,10 +247,9 @@ func (a answer) tells(patterns ...string) answer {
 	return a
 }
 
-func (a answer) shows(patterns ...string) answer {
+func (a answer) shows(patterns ...string) {
 	a.t.Helper()
 	matches(a.t, "the notice", a.notice, patterns...)
-	return a
 }
 
 func (a answer) silent() { a.t.Helper(); a.tells("^$").shows("^$") }

@@ -26,7 +26,8 @@ func outagePath() string { return config.Path("challenger", "outage.json") }
 // at its RetryAt, when Codex's login or settings change, or when the clock goes back.
 func Outage() *codex.Failure {
 	var o outage
-	if _, err := load(outagePath(), &o); err != nil || time.Now().After(o.Failure.RetryAt) || time.Now().Before(o.Since) || o.Account != account() {
+	_, _ = load(outagePath(), &o) // one that cannot be read is over
+	if now := time.Now(); now.After(o.Failure.RetryAt) || now.Before(o.Since) || o.Account != account() {
 		return nil
 	}
 	return &o.Failure

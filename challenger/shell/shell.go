@@ -75,10 +75,9 @@ func (r *reader) read(source string, isScript bool) {
 		return true
 	}
 	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(source)) {
-		if err != nil {
-			return
+		if err == nil { // the parser may yield once more after an error, so leaving the loop would panic
+			syntax.Walk(statement, visit)
 		}
-		syntax.Walk(statement, visit)
 	}
 }
 

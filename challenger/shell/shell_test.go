@@ -67,7 +67,7 @@ func TestRead(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{"git -C", "git ship; (cd $X; `(a)`)", "sh -c", "for a; do :; done", "x=$(git push) <<E\nE", "echo `echo \\`(a)\\``"} {
+	for _, seed := range []string{"git -C", "A=$&0\x9e", "git ship; (cd $X; `(a)`)", "sh -c", "for a; do :; done", "x=$(git push) <<E\nE", "echo `echo \\`(a)\\``"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, command string) {

@@ -179,7 +179,9 @@ func FuzzResult(f *testing.F) {
 	f.Add(`{"type":"turn.failed","error":{"message":"usage limit, try again at 1st,"}}`, `{"overall_explanation":"{\"findings\":[{\"title\":\"[P1]\"}]}"}`)
 	f.Fuzz(func(t *testing.T, stdout, output string) {
 		turn := readTurn([]byte(stdout))
-		turnFailure(turn.failure, time.Now())
+		if failure := turnFailure(turn.failure, time.Now()); failure.Fix == "" {
+			t.Errorf("no fix for %q", failure.Cause)
+		}
 		got := judgeReview(turn, json.RawMessage(output), "/app")
 		blocked := len(got.Findings) > 0 && got.Findings[0].Priority < Advice
 		if blocked != (got.Verdict == event.Fail) || got.Verdict == event.Pass && !turn.hasRead {
