@@ -24,7 +24,7 @@ sandbox:
 	@.ci/packages bubblewrap socat
 
 packages:
-	@.ci/packages bubblewrap socat tmux git-lfs chromium postgresql
+	@.ci/packages bubblewrap socat tmux git-lfs openssh-client chromium postgresql
 
 # The tests of reftable repositories need git 2.45, which Debian 12 lacks.
 .tools/git/bin/git:

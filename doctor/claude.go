@@ -64,6 +64,8 @@ func (e *exam) checkSandbox(ctx context.Context) Check {
 		return failf("sudo sysctl -w "+namespaceRestriction+"=0", "AppArmor keeps the sandbox from starting: %v", err)
 	case err != nil:
 		return failf(without, "no command runs in Claude Code's sandbox: %v", err)
+	case !exists(filepath.Join(shell.Dir, "inside")):
+		return failf(without, "Claude Code's sandbox says that it ran a command, which had no effect")
 	case exists(filepath.Join(scratch, "outside")):
 		return failf("claude /sandbox", "your Claude Code settings let a sandboxed command write to %s", config.Home())
 	}

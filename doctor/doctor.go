@@ -44,6 +44,7 @@ type Input struct {
 	Codex      codex.CLI
 	Sandbox    bool     // whether stations are to run in Claude Code's sandbox
 	Leftovers  []string // what a dead crew left behind, each in a few words
+	Omit       []string // tasks that are not to run, by name
 	Extra      []Task   // run beside the others, with no deadline, and reported last
 
 	// Progress, if set, hears which tasks still run whenever that changes. Calls never overlap.
@@ -127,7 +128,7 @@ func (e *exam) tasks() []Task {
 			Task{"language servers", func(ctx context.Context) []Check { return e.checkLanguages(ctx, dir) }},
 		)
 	}
-	return append(tasks, e.Extra...)
+	return append(slices.DeleteFunc(tasks, func(t Task) bool { return slices.Contains(e.Omit, t.Name) }), e.Extra...)
 }
 
 // Run runs all checks side by side. If ctx ends first, the report means nothing.

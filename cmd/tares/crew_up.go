@@ -165,16 +165,17 @@ func proveSettings(ctx context.Context, ui *terminal, c *crew.Crew, s settings.S
 	if err := crew.CheckBases(ctx, s); err != nil {
 		return err
 	}
-	report, err := runChecks(ctx, ui, doctorInput(s))
+	input := doctorInput(s)
+	input.Omit = []string{"plugin", "server"} // stations bring their own plugin, and the server is about to be started
+	if !s.Challenger {
+		input.Omit = append(input.Omit, "codex")
+	}
+	report, err := runChecks(ctx, ui, input)
 	if err != nil {
 		return err
 	}
 	commentary := &terminal{out: ui.err, style: ui.errStyle, width: ui.width}
-	printChecks(commentary, slices.DeleteFunc(slices.Clone(report.Checks), func(check doctor.Check) bool {
-		// Stations bring their own plugin, and the server is about to be started.
-		needless := check.ID == "plugin" || check.ID == "server" || check.ID == "codex" && !s.Challenger
-		return check.Status == doctor.OK || check.Status == doctor.Warn && needless
-	}))
+	printChecks(commentary, slices.DeleteFunc(slices.Clone(report.Checks), func(check doctor.Check) bool { return check.Status == doctor.OK }))
 	if report.Failed() {
 		return errors.New("a crew cannot work like this; run the fix above, and then this command again")
 	}

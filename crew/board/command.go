@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"tares/internal/api"
 )
@@ -31,7 +32,7 @@ func (b *Board) Apply(c api.CrewCommand) error {
 		b.Log(Decided, "", "halted by %s", by)
 	case api.CrewResume:
 		// The person's word also ends a wait for a limit, which they may have had lifted.
-		b.Run.Halted, b.Run.PausedUntil, b.Run.FrugalUntil = false, b.Now, b.Now
+		b.Run.Halted, b.Run.PausedUntil, b.Run.FrugalUntil = false, time.Time{}, time.Time{}
 		b.Log(Decided, "", "resumed by %s", by)
 	default:
 		return fmt.Errorf("this crew does not know the command %q; run `tares factory crew down`, then `up`, to restart it on the installed version", c.Action)

@@ -279,7 +279,7 @@ type Stall string
 
 // The stalls.
 const (
-	Idle    Stall = "ended its turn with the job unfinished"
+	Idle    Stall = "stopped with the job unfinished"
 	Hung    Stall = "went silent"
 	Looping Stall = "kept repeating the same calls"
 )

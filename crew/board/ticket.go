@@ -176,7 +176,7 @@ func (b *Board) Edit(id string, spec Spec) error {
 		return err
 	}
 	old := t.Spec()
-	if (t.Prepared || t.Started) && spec.Repo != old.Repo {
+	if spec.Repo = cmp.Or(spec.Repo, old.Repo); (t.Prepared || t.Started) && spec.Repo != old.Repo {
 		return fmt.Errorf("%s has a workspace in %s already; cancel it and add a new ticket", t.ID, old.Repo)
 	}
 	if err := b.describe(t, spec); err != nil {

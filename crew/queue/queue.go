@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -156,9 +157,13 @@ func (p *pass) prove(ctx context.Context) error {
 		case board.Blame, board.BlameBase:
 			return nil
 		}
+		began := time.Now()
 		passed, output, err := p.line.Test(ctx, p.tips[0].Commit, p.tips[move.Index].Commit)
 		if err == nil {
 			err = p.Update(func(b *board.Board) error {
+				for _, t := range p.tickets[:move.Index] {
+					b.Worked(t.ID, "tests", began)
+				}
 				b.Tested(p.Repo, trials[move.Index], ids(p.tickets[:move.Index]), passed, output)
 				return nil
 			})

@@ -9,6 +9,7 @@ import (
 	"tares/crew/board"
 	"tares/internal/claude"
 	"tares/internal/proc"
+	"tares/templates"
 )
 
 // Attach takes a station's conversation from the supervisor, opens it in this
@@ -53,5 +54,6 @@ func Attach(ctx context.Context, c *crew.Crew, name string) (err error) {
 		return err
 	}
 	defer post.release()
+	post.options.Brief += "\n\n" + templates.Station("attached", nil)
 	return proc.Cmd{Name: claude.Program, Args: post.options.Arguments(), Dir: post.options.Dir, Env: post.options.Env, Unset: post.options.Unset}.Interact()
 }

@@ -42,6 +42,9 @@ func (s *shift) builderPost(ctx context.Context, task board.Task, guest string, 
 	if guest == "" && (!t.Started || t.Kept != "") {
 		s.record(func(b *board.Board) { b.Ticket(t.ID).Started, b.Ticket(t.ID).Kept = true, "" })
 	}
+	if _, done := s.readied.LoadOrStore(t.Repo, true); !done && guest == "" {
+		s.tasks.Go(func() { yard.Ready(s.ctx, base.Commit) })
+	}
 	p.workIn(w, editing)
 	p.options.Brief, p.assignment = templates.Station("builder.md", s.Settings), s.Assignment(t, w.Dir)
 	p.tools = (&builder{shift: s, task: task, yard: yard, workspace: w}).tools()

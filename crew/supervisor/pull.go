@@ -71,8 +71,8 @@ func (l *localLine) pullMerged(ctx context.Context, t *board.Ticket, commit stri
 	if i := slices.IndexFunc(line, func(entry string) bool { return !slices.Contains(strings.Fields(entry), t.ID) }); i >= 0 {
 		landed.From = strings.Fields(line[i])[0]
 	}
-	l.withPull(t, func(b *board.Board, t *board.Ticket) { b.Merged(t, landed) })
 	_ = catchUp(ctx, l.yard, commit) // the person can pull when they are ready
+	l.withPull(t, func(b *board.Board, t *board.Ticket) { b.Merged(t, landed) })
 	return nil
 }
 

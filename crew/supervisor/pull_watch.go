@@ -21,7 +21,7 @@ func (s *shift) watch(ctx context.Context, task board.Task) error {
 	// The first wait gives checks the time to announce themselves.
 	for quiet := 1; sleep(ctx, s.Settings.Timing.Poll.Duration) == nil; quiet++ {
 		t, yard, err := s.ticket(task.Ticket)
-		if err != nil || ctx.Err() != nil {
+		if err != nil || t.HandIn == nil || t.Pull.Number == 0 {
 			return err
 		}
 		hub, err := yard.Forge()
@@ -30,22 +30,29 @@ func (s *shift) watch(ctx context.Context, task board.Task) error {
 		}
 		view, err := hub.Look(ctx, t.Pull.Number)
 		line := &localLine{shift: s, yard: yard}
+		update := func(change func(*board.Board, *board.Ticket)) {
+			s.withPull(t, func(b *board.Board, now *board.Ticket) {
+				if now.Pull.Number == t.Pull.Number { // or the person has just asked for a new one
+					change(b, now)
+				}
+			})
+		}
 		switch {
 		case lasting(err):
 			return err
 		case err != nil:
-			s.withPull(t, func(_ *board.Board, t *board.Ticket) { t.Pull.Note = text.Head(text.Line(err.Error()), 200) })
+			update(func(_ *board.Board, t *board.Ticket) { t.Pull.Note = text.Head(text.Line(err.Error()), 200) })
 		case view.State == forge.Merged:
 			return line.pullMerged(ctx, t, view.MergeCommit)
 		case view.State == forge.Closed || view.Head != t.Pull.Head && !line.sameChange(ctx, t, view.Head):
-			s.withPull(t, func(b *board.Board, t *board.Ticket) { b.PullTaken(t, view.State == forge.Closed) })
+			update(func(b *board.Board, t *board.Ticket) { b.PullTaken(t, view.State == forge.Closed) })
 		case view.Head != t.Pull.Head: // the new head needs Tares' statuses
-			s.withPull(t, func(_ *board.Board, t *board.Ticket) { t.Pull.Due = board.DueUpdate })
+			update(func(_ *board.Board, t *board.Ticket) { t.Pull.Due = board.DueUpdate })
 		default:
 			if len(view.Pending) > 0 || view.Mergeability == forge.Unknown {
 				quiet = 0
 			}
-			s.withPull(t, func(b *board.Board, t *board.Ticket) { weigh(b, t, view, quiet >= quietLooks) })
+			update(func(b *board.Board, t *board.Ticket) { weigh(b, t, view, quiet >= quietLooks) })
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"tares/crew/board"
+	"tares/crew/workspace"
 	"tares/internal/text"
 	"tares/templates"
 )
@@ -29,7 +30,7 @@ func (s *shift) reviewerPost(ctx context.Context, task board.Task, guest string,
 		return err
 	}
 	// If the branch's own set-up fails, the reviewer can still read it, and the queue will say so.
-	w, _, release, err := yard.Scratch(ctx, guest+"review", base.Commit, t.HandIn.To)
+	w, _, release, err := yard.Scratch(ctx, guest+workspace.ForReview, base.Commit, t.HandIn.To)
 	if err != nil {
 		return err
 	}

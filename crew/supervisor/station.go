@@ -64,6 +64,12 @@ func (s *shift) converse(ctx context.Context, task board.Task) error {
 	if err != nil {
 		return fmt.Errorf("cannot start Claude Code; run `tares factory doctor`: %w", err)
 	}
+	// Left to itself, a station would finish its turn, with nobody to count the cost.
+	if release, err := proc.Tether(st.session.Process); err != nil {
+		stop(err)
+	} else {
+		defer release()
+	}
 	s.record(func(b *board.Board) { b.Arrived(task, st.session.Process) })
 	var attending sync.WaitGroup
 	attending.Go(func() { st.attend(ctx) })

@@ -75,6 +75,7 @@ type shift struct {
 	*crew.Crew
 	yards    map[string]*workspace.Yard
 	recorder *recorder
+	readied  sync.Map // the repositories whose scratch workspaces have been asked for
 
 	ctx     context.Context // of all tasks
 	abort   context.CancelCauseFunc

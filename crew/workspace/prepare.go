@@ -158,6 +158,21 @@ func (y *Yard) Scratch(ctx context.Context, purpose, base, commit string) (w *Wo
 	return w, setup, release, err
 }
 
+// The purposes of scratch workspaces.
+const (
+	ForReview = "review"
+	forTests  = "test"
+)
+
+// Ready sets up scratch workspaces while the builders work, so that no hand-in waits for one.
+func (y *Yard) Ready(ctx context.Context, base string) {
+	for _, purpose := range []string{ForReview, forTests} {
+		if _, _, release, err := y.Scratch(ctx, purpose, base, base); err == nil { // whoever needs it will meet the error
+			release()
+		}
+	}
+}
+
 func (w *Workspace) hold(ctx context.Context, base, commit string) (Result, error) {
 	if w.Ready && w.link(ctx) == nil && w.reset(ctx, commit) == nil {
 		if depends, err := w.dependencies(ctx); err == nil && depends == w.Depends {
@@ -204,7 +219,7 @@ func npmDependencies(file []byte) []byte {
 
 // Prove runs a check or the tests on exactly commit, in a scratch workspace that no model has been in.
 func (y *Yard) Prove(ctx context.Context, command, base, commit string) (Result, error) {
-	w, setup, release, err := y.Scratch(ctx, "test", base, commit)
+	w, setup, release, err := y.Scratch(ctx, forTests, base, commit)
 	if err != nil {
 		return Result{}, err
 	}

@@ -66,7 +66,7 @@ type Ticket struct {
 
 // Span is a stretch of work on a ticket.
 type Span struct {
-	Work  string    `json:"work"` // prepare, builder, reviewer, check or queue
+	Work  string    `json:"work"` // prepare, builder, reviewer, check, or queue with its tests
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end,omitzero"` // zero while it goes on
 }

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"tares/internal/rehearsal"
+)
+
+func TestDownKeepsWorkThroughAMoveAndALostWorkspace(t *testing.T) {
+	s := newSite(t, nil)
+	s.standIn("systemd-inhibit", "touch "+s.Dir+"/awake; trap 'rm "+s.Dir+"/awake; exit' TERM; sleep 1000 & wait")
+	held := s.gate()
+	s.Claude.Script(rehearsal.Builder, commit("echo committed > a.txt"), rehearsal.Bash("echo uncommitted > b.txt"), held.before(endTurn))
+	s.add("Keep its workspace", "Lose its workspace")
+	s.up()
+	s.await("both have worked", func() bool {
+		return s.Run(s.Dir, "sh", "-c", "cat awake $TARES_HOME/crews/*/work/T1/b.txt $TARES_HOME/crews/*/work/T2/b.txt").Code == 0
+	})
+	s.do("crew", "down")
+	s.noStrays()
+	s.expect(s.sh("git show tares/T1:a.txt tares/T2:a.txt; ls .."), "committed\ncommitted", "!awake")
+
+	s.sh("cd $TARES_HOME/crews/*/work && rm -rf T2 && touch T1/.git/index.lock && printf '{\"format\":1,\"ti' >> ../logs/builder-T1.jsonl && mv " + s.repo + " " + s.repo + "-moved")
+	s.repo += "-moved"
+	s.Claude.PlayCrew()
+	s.work(0)
+	s.expect(s.sh("cat a.txt b.txt T1.txt T2.txt"), `\Acommitted\nuncommitted\nT1\nT2\z`)
+	s.expect(s.do("crew", "logs", "T1"), "(?s)uncommitted.*was interrupted")
+}
+
+func TestKillingAnyProcessAtAnyMomentLosesNothing(t *testing.T) {
+	s := newSite(t, nil)
+	seed := uint64(time.Now().UnixNano())
+	t.Logf("seed %d", seed)
+	random := rand.New(rand.NewPCG(seed, 0))
+	s.add("One", "Two", "Three")
+	s.do("ticket", "add", "Four", "--after", "T1,T2")
+	s.do("crew", "tell", "T4", "Remember the milk")
+	s.do("crew", "setup", "--yes", "--challenger", "--test", "./test.sh")
+
+	// Of two supervisors, one wins.
+	var both sync.WaitGroup
+	results := make([]rehearsal.Result, 2)
+	for i := range results {
+		both.Go(func() { results[i] = s.try("crew", "up") })
+	}
+	both.Wait()
+	for _, result := range results {
+		s.expect(result.Stderr, fmt.Sprintf(`up \(supervisor %d\)`, s.board().SupervisorPID))
+	}
+
+	for kills := 0; kills < 8 && s.board().Counts["merged"] < 4; kills++ {
+		time.Sleep(time.Duration(random.IntN(2500)) * time.Millisecond)
+		view := s.board()
+		if len(view.Stations) > 0 && kills%2 == 0 {
+			_ = syscall.Kill(view.Stations[random.IntN(len(view.Stations))].PID, syscall.SIGKILL) // it may have just left
+			continue
+		}
+		if err := syscall.Kill(view.SupervisorPID, syscall.SIGKILL); view.SupervisorPID == 0 || err != nil {
+			t.Fatalf("the supervisor has died by itself: %v", err)
+		}
+		s.await("the supervisor is gone", func() bool { return s.board().SupervisorPID == 0 })
+		s.do("crew", "up")
+	}
+	s.do("crew", "up", "--until-done")
+	s.expect(s.sh("git log --format='%(trailers:key=Tares-Ticket,valueonly,separator=%x2c)' | sort | xargs; git status --short"), `\AT1 T2 T3 T4\z`)
+	s.expect(s.Claude.Heard(rehearsal.Builder.On("Four")), "Remember the milk")
+	s.noStrays()
+}
+
+func TestAStationEndsWithItsKilledSupervisor(t *testing.T) {
+	s := newSite(t, nil)
+	s.Claude.Handle(rehearsal.Builder, func(r rehearsal.Request) rehearsal.Reply { return rehearsal.Bash(fmt.Sprint("echo ", r.Turn()))(r) })
+	s.add("Spend for ever")
+	s.up()
+	s.await("the builder is at work", func() bool { return len(s.Claude.Requests()) > 2 })
+	view := s.board()
+	if err := syscall.Kill(view.SupervisorPID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	s.await("the builder has ended", func() bool {
+		state, _ := exec.Command("ps", "-o", "stat=", "-p", fmt.Sprint(view.Stations[0].PID)).Output()
+		return len(state) == 0 || state[0] == 'Z'
+	})
+	s.expect(s.do("doctor"), `warn +leftovers .*a supervisor`)
+	s.expect(s.do("tidy"), "cleared away a supervisor")
+	s.noStrays()
+}
+
+func TestStalledStationsAreNudgedRestartedAndGivenUp(t *testing.T) {
+	s := newSite(t, nil)
+	s.Claude.Handle(rehearsal.Builder.On("Idle"), rehearsal.Say("I think it is done."))
+	s.Claude.Handle(rehearsal.Builder.On("Loop"), func(r rehearsal.Request) rehearsal.Reply {
+		if strings.Contains(r.Heard(), "kept repeating") {
+			return rehearsal.Build("touch loop.txt")(r)
+		}
+		return rehearsal.Call("Glob", `{"pattern": "*.md"}`)(r)
+	})
+	s.add("Idle", "Loop")
+	s.expect(s.work(3), "(?s)T1 stopped.*nudged.*nudged.*T1 stopped with the job unfinished; restarted.*even after a restart", "builder-T2 kept repeating the same calls; nudged", "T2 +merged")
+	s.expect(s.awaitDesk("stuck").Detail, "I think it is done")
+
+	var hung atomic.Value
+	s.Claude.Handle(rehearsal.Builder, func(r rehearsal.Request) rehearsal.Reply {
+		if hung.CompareAndSwap(nil, r.SessionID); hung.Load() == r.SessionID {
+			return rehearsal.Reply{Text: "Too late.", Delay: time.Hour}
+		}
+		return rehearsal.Build("touch woke.txt")(r)
+	})
+	s.answer("stuck", "retry")
+	s.up("--set", "timing.stall=2s")
+	s.await("it is restarted", func() bool { return strings.Contains(s.do("ticket", "show", "T1"), "went silent; restarted") })
+	s.up()
+	s.awaitState("merged", "T1")
+}
+
+func TestALimitPausesTheCrewAtNoCostInRetries(t *testing.T) {
+	s := newSite(t, nil)
+	var refusals atomic.Int32
+	s.Claude.Handle(rehearsal.Builder, func(r rehearsal.Request) rehearsal.Reply {
+		if refusals.Add(1) <= 5 {
+			return rehearsal.Reply{Fault: &rehearsal.Fault{Status: 429, Type: "rate_limit_error", Message: "Slow down."}}
+		}
+		return rehearsal.Build("touch a.txt")(r)
+	})
+	s.add("Patient")
+	s.up("--set", "timing.pause=1h")
+	s.await("the crew is paused", func() bool { return time.Until(s.board().PausedUntil) > 50*time.Minute })
+	s.expect(s.do("crew", "status"), `Paused until \w+ [\d:]+: .*Slow down`)
+	s.up("--set", "timing.pause=10ms")
+	s.do("crew", "resume")
+	s.awaitState("merged", "T1")
+	s.expect(s.do("ticket", "show", "T1"), "!failed|nudged|bounced")
+}
+
+// requestCost is what Claude Code makes of the scripted usage.
+const requestCost = 0.006
+
+func TestBudgetsBoundSpending(t *testing.T) {
+	s := newSite(t, nil)
+	s.Claude.Handle(rehearsal.Builder, func(r rehearsal.Request) rehearsal.Reply {
+		return rehearsal.After(100*time.Millisecond, rehearsal.Call("Glob", fmt.Sprintf(`{"pattern": "%d"}`, r.Turn())))(r)
+	})
+	s.add("Spend for ever")
+	s.expect(s.work(3, "--budget", "0.05", "--set", "ticket_budget=0.08"), `This run has spent \$0.0[56] of its \$0.05`)
+	s.up("--budget", "0.01")
+	s.answer("budget", "raise", "5")
+	s.await("the ticket reaches its cap", func() bool {
+		view := s.board()
+		return len(view.Desk) == 1 && view.Desk[0].Ticket == "T1" && len(view.Stations) == 0
+	})
+	// Each request costs the same, and a resumed session's earlier ones are not counted again.
+	spent, requests := s.ticket("T1").Cost, float64(len(s.Claude.Requests()))
+	if spent < 0.08 || spent > 0.11 || spent > requests*requestCost+0.001 {
+		t.Errorf("%v requests cost $%v", requests, spent)
+	}
+}
+
+func TestADamagedBoardIsAClearError(t *testing.T) {
+	s := newSite(t, nil)
+	s.add("One")
+	s.sh("cd $TARES_HOME/crews/app-*; rm -f state.db-*; head -c 8000 /dev/urandom > state.db")
+	s.expect(s.exits(1, "crew", "status"), "state.db cannot be used", "move it aside")
+	s.sh("cd $TARES_HOME/crews/app-*; mv state.db damaged.db")
+	s.expect(s.do("ticket", "add", "Again"), "^T1$")
+}

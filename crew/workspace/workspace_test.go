@@ -1,0 +1,205 @@
+package workspace
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"tares/crew/board"
+	"tares/crew/settings"
+	"tares/internal/rehearsal"
+)
+
+// fixture is a person's repository and its yard. Commands run without the sandbox, which the crew's own tests cover.
+type fixture struct {
+	*rehearsal.Stage
+	t    *testing.T
+	repo settings.Repo
+}
+
+func newFixture(t *testing.T, files rehearsal.Files) *fixture {
+	stage := rehearsal.Start(t)
+	stage.Enter()
+	return &fixture{stage, t, settings.Repo{Name: "app", Base: "main", Path: stage.Repo("app", files)}}
+}
+
+func (f *fixture) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *fixture) yard(change ...func(*settings.Settings)) (*Yard, Base) {
+	f.t.Helper()
+	s := settings.Defaults()
+	s.Sandbox = false
+	for _, c := range change {
+		c(&s)
+	}
+	yard, err := NewYard(f.t.Context(), filepath.Join(f.Dir, "work"), f.repo, false, NewRunner(s))
+	f.must(err)
+	base, err := yard.Latest(f.t.Context(), "")
+	f.must(err)
+	return yard, base
+}
+
+func (f *fixture) claim(id string) (*Workspace, *board.Ticket, Base) {
+	f.t.Helper()
+	yard, base := f.yard()
+	w, ticket := yard.Workspace(id), &board.Ticket{ID: id, Title: "Work"}
+	f.must(w.Claim(f.t.Context(), ticket, base))
+	return w, ticket, base
+}
+
+func (f *fixture) want(dir, script, want string) {
+	f.t.Helper()
+	if got := f.Sh(dir, script); got != want {
+		f.t.Errorf("`%s` gives %q, not %q", script, got, want)
+	}
+}
+
+func TestAWorkspaceHasWhatThePersonsCheckoutHas(t *testing.T) {
+	f := newFixture(t, rehearsal.Files{".gitignore": ".env*\n", ".worktreeinclude": "\ufeff.env\r\n"})
+	library := f.Repo("library", rehearsal.Files{"lib.txt": "library"})
+	f.Sh(f.repo.Path, `echo secret > .env; echo private > .env.production; echo scratch > .git/info/exclude
+		git config user.email local@example.com
+		git -c protocol.file.allow=always submodule add -q `+library+` vendor
+		git lfs install --local; git lfs track '*.bin'; echo large > model.bin; git add -A; git commit -qm Furnish
+		printf '#!/bin/sh\necho Hooked >> "$1"\n' > .git/hooks/commit-msg; chmod +x .git/hooks/commit-msg`)
+	w, ticket, base := f.claim("T1")
+	f.want(w.Dir, "cat .env model.bin vendor/lib.txt; ls .env*; git status --porcelain", "secret\nlarge\nlibrary.env")
+
+	f.Sh(w.Dir, "touch scratch; echo larger > new.bin; git add -A; git commit -qm Add")
+	f.want(w.Dir, "git log -1 --format='%ae %s'; git ls-files scratch", "local@example.com Add Hooked")
+	handIn, err := w.Pin(t.Context(), ticket, base.Commit, "")
+	f.must(err)
+	f.must(w.yard.Source.Advance(t.Context(), "main", base.Commit, handIn.To))
+	f.want(f.repo.Path, "cat new.bin", "larger")
+}
+
+func TestEveryKindOfCloneCanBeWorkedOn(t *testing.T) {
+	for name, make := range map[string]string{
+		"shallow":  "git clone -q --depth 1 file://$PWD ../kind",
+		"partial":  "git config uploadpack.allowFilter true; git clone -q --filter=blob:none --sparse file://$PWD ../kind",
+		"worktree": "git switch -qc other; git worktree add -q ../kind main",
+		"sha256":   "git init -q --object-format=sha256 ../kind; git fast-export main | git -C ../kind fast-import --quiet; git -C ../kind reset -q --hard",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, rehearsal.Files{"src/a.txt": "old"})
+			f.Sh(f.repo.Path, "echo new > src/a.txt; git commit -qam Second; "+make)
+			f.repo.Path, f.repo.Test = filepath.Join(f.Dir, "kind"), "grep newer src/a.txt"
+			w, ticket, base := f.claim("T1")
+			f.want(w.Dir, "cat src/a.txt; echo newer > src/a.txt; git commit -qam Third", "new")
+			handIn, err := w.Pin(t.Context(), ticket, base.Commit, "")
+			f.must(err)
+			if result, err := w.yard.Prove(t.Context(), f.repo.Test, base.Commit, handIn.To); err != nil || !result.Passed {
+				t.Errorf("the hand-in fails its tests: %v %s", err, result.Output)
+			}
+		})
+	}
+}
+
+func TestSetUpRunsAgainOnlyWhenDependenciesChange(t *testing.T) {
+	f := newFixture(t, rehearsal.Files{"package.json": `{"dependencies": {"a": "1"}}`, "web/yarn.lock": "1"})
+	f.repo.Setup = "echo $TARES_SLOT >> ~/installs; mkdir -p deps; touch deps/installed"
+	f.repo.Teardown = "echo down $TARES_SLOT >> ~/installs"
+	first, _, _ := f.claim("T1")
+	w, _, _ := f.claim("T2")
+	for _, step := range [][2]string{
+		{"git status --porcelain", "1 2"}, {`echo '{"version": "2", "dependencies": {"a": "1"}}' > package.json`, "1 2"},
+		{`echo '{"dependencies": {"a": "2"}}' > package.json`, "1 2 2"}, {"echo 2 > web/yarn.lock", "1 2 2 2"},
+	} {
+		f.want(w.Dir, step[0], "")
+		_, err := w.Test(t.Context(), "true")
+		f.must(err)
+		f.want(f.Home, "xargs < installs", step[1])
+	}
+	_, _, err := first.Retire(t.Context())
+	f.must(err)
+	f.claim("T3")
+	f.want(f.Home, "tail -2 installs", "down 1\n1")
+
+	f.repo.Setup = "echo broken; false"
+	yard, base := f.yard()
+	if failure, ok := errors.AsType[*SetupError](yard.Workspace("T4").Prepare(t.Context(), base.Commit)); !ok || !strings.Contains(failure.Output, "broken") {
+		t.Errorf("a failed set-up gives %v", failure)
+	}
+}
+
+func TestSuitesTakeTurnsUnlessMoreAreAllowed(t *testing.T) {
+	for parallel, command := range map[int]string{
+		1: "mkdir ~/database && sleep 0.2 && rmdir ~/database",
+		2: "touch ~/here-$TARES_SLOT; until [ -e ~/here-1 -a -e ~/here-2 ]; do sleep 0.01; done",
+	} {
+		f := newFixture(t, nil)
+		yard, base := f.yard(func(s *settings.Settings) { s.ParallelTests = parallel })
+		var both sync.WaitGroup
+		for range 2 {
+			both.Go(func() {
+				if result, err := yard.Prove(t.Context(), command, base.Commit, base.Commit); err != nil || !result.Passed {
+					t.Errorf("%d at a time: %v %s", parallel, err, result.Output)
+				}
+			})
+		}
+		both.Wait()
+	}
+}
+
+func TestATestRunSeesNothingOfTheOneBefore(t *testing.T) {
+	f := newFixture(t, rehearsal.Files{".gitignore": "dist\ndeps\n", "a.txt": "clean"})
+	f.repo.Setup = "mkdir deps; touch deps/installed"
+	yard, base := f.yard()
+	for range 2 {
+		result, err := yard.Prove(t.Context(), "test -e deps/installed -a ! -e dist -a ! -e stray && grep clean a.txt && touch dist stray && echo dirty > a.txt", base.Commit, base.Commit)
+		if err != nil || !result.Passed {
+			t.Fatal(err, result.Output)
+		}
+	}
+}
+
+func TestLongOutputKeepsItsFailuresAndItsEnd(t *testing.T) {
+	f := newFixture(t, nil)
+	w, _, _ := f.claim("T1")
+	result, err := w.Test(t.Context(), `printf '\033[31mnot ok 7 - rounds\033[0m\n'; head -c 30000000 /dev/zero | tr '\0' x; echo; echo the end; exit 4`)
+	f.must(err)
+	for _, part := range []string{"\nnot ok 7 - rounds\n", "\nthe end\n", "status 4"} {
+		if result.Passed || len(result.Output) > 15_000 || !strings.Contains(result.Output, part) {
+			t.Errorf("%d bytes of output lack %q", len(result.Output), part)
+		}
+	}
+}
+
+func TestRetiringSavesWhatWasNotMerged(t *testing.T) {
+	f := newFixture(t, rehearsal.Files{"a.txt": ""})
+	w, _, _ := f.claim("T1")
+	f.Sh(w.Dir, "echo stashed > a.txt; git stash -q; echo committed > b.txt; git add -A; git commit -qm B; echo untracked > c.txt")
+	saved, _, err := w.Retire(t.Context())
+	f.must(err)
+	f.want(f.repo.Path, "git show "+saved[0]+":a.txt "+saved[1]+":b.txt "+saved[1]+":c.txt", "stashed\ncommitted\nuntracked")
+	if _, err := os.Stat(w.Dir); err == nil {
+		t.Error("the workspace is still there")
+	}
+}
+
+func TestDetect(t *testing.T) {
+	const tested = `{"scripts": {"test": "vitest"}}`
+	for want, files := range map[[2]string]rehearsal.Files{
+		{"", ""}:                              {},
+		{"npm ci", "npm test"}:                {"package.json": "\ufeff" + tested, "package-lock.json": ""},
+		{"npm install --no-package-lock", ""}: {"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`},
+		{"pnpm install --frozen-lockfile && go mod download", "pnpm test && go test ./..."}: {"package.json": tested, "pnpm-lock.yaml": "", "go.mod": ""},
+		{"", "make test"}: {"Makefile": "all:\r\n\r\ntest: all\r\n"},
+	} {
+		dir := t.TempDir()
+		if err := rehearsal.WriteFiles(dir, files); err != nil {
+			t.Fatal(err)
+		}
+		if setup, test := Detect(dir); [2]string{setup, test} != want {
+			t.Errorf("%v gives %q and %q", files, setup, test)
+		}
+	}
+}
