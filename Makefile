@@ -6,7 +6,7 @@ WITH_PINNED = $$PATH:$(CURDIR)/.tools/node_modules/.bin
 
 export CGO_ENABLED := 0
 
-.PHONY: build install uninstall crew demo test lint bench
+.PHONY: build install uninstall crew repo-named demo test lint bench
 
 build:
 	go build -o bin/ ./cmd/...
@@ -31,11 +31,17 @@ uninstall:
 	@rm -rf "$(PREFIX)/share/doc/tares"
 	@echo "Tares is no longer in $(PREFIX). Your crews' state and the record are kept."
 
+# Otherwise make would expand the $5 in a goal.
+override GOAL := $(value GOAL)
+export GOAL
+
 # make crew REPO=~/code/app GOAL="Add discount codes" [FLAGS="--builders 4"]
-crew: install clis sandbox
-	@test -n "$$REPO" || { echo 'Name your repository: make crew REPO=DIR GOAL="what to build"' >&2; exit 2; }
+crew: repo-named install clis sandbox
 	@case "$$REPO" in "~"/*) REPO="$$HOME/$${REPO#??}";; esac; cd "$$REPO" && \
 		PATH="$(WITH_PINNED)" "$(PREFIX)/bin/tares" factory crew up $(FLAGS) $${GOAL:+-- "$$GOAL"}
+
+repo-named:
+	@test -n "$$REPO" || { echo 'Name your repository: make crew REPO=DIR GOAL="what to build"' >&2; exit 2; }
 
 demo: build clis sandbox .tools/typescript/installed
 	go run ./internal/rehearsal/demo
