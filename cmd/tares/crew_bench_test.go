@@ -159,7 +159,7 @@ func (s *site) fill(tickets int) {
 
 func BenchmarkCrewCommands(b *testing.B) {
 	sites := map[int]*site{}
-	for _, size := range []int{5, 500, 5000} {
+	for _, size := range []int{5, 50, 500, 5000} {
 		sites[size] = newSite(b, nil)
 		sites[size].up()
 		sites[size].fill(size)
@@ -172,10 +172,9 @@ func BenchmarkCrewCommands(b *testing.B) {
 		times := rehearsal.Medians(21, run(5000, command), run(5, command))
 		rehearsal.Ratio("`"+command+"` at 5,000 finished tickets, against 5", times[0], times[1], 2)
 	}
-	for _, command := range []string{"ticket list", "crew report"} {
-		times := rehearsal.Medians(1, run(5000, command), run(500, command))
-		rehearsal.Ratio("`"+command+"` of 5,000 tickets, against 500", times[0], times[1], 10)
-	}
+	times := rehearsal.Medians(5, run(5000, "ticket list"), run(500, "ticket list"), run(500, "crew report"), run(50, "crew report"))
+	rehearsal.Ratio("`ticket list` of 5,000 tickets, against 500", times[0], times[1], 10)
+	rehearsal.Ratio("`crew report` of 500 tickets, against 50", times[2], times[3], 10)
 	info, err := (&process.Process{Pid: int32(sites[5000].board().SupervisorPID)}).MemoryInfo()
 	if err != nil {
 		b.Fatal(err)

@@ -55,7 +55,7 @@ func TestAGoalIsPlannedCritiquedAndApproved(t *testing.T) {
 	term.Press("Enter")
 	term.Await(`\[exit status 0\]`)
 
-	s.awaitState("merged", "T2", "T3")
+	s.awaitMerged("T2", "T3")
 	s.expect(s.Claude.Heard(rehearsal.Orchestrator), "Leave cards out")
 	s.expect(s.Claude.Heard(rehearsal.Builder.On("Weigh tea")), "Use metric units")
 	for _, r := range s.Claude.Requests() {
@@ -78,7 +78,7 @@ func TestARunningCrewTakesAGoalAcrossRepositories(t *testing.T) {
 	s.up("--repo", api)
 	supervisor := s.board().SupervisorPID
 	s.expect(s.Must(api, "sh", "-c", "tares factory crew up 'Show totals' --yes 2>&1"), fmt.Sprintf(`already up \(supervisor %d\)`, supervisor))
-	s.awaitState("merged", "T1", "T2")
+	s.awaitMerged("T1", "T2")
 	s.expect(s.sh("ls . ../api"), `(?s)\A\.:\nT2.txt\ntest.sh.*api:\nT1.txt\ntest.sh\z`)
 }
 
@@ -114,7 +114,7 @@ func TestQuestionsGoToTheOrchestratorAndThenThePerson(t *testing.T) {
 
 	// The one builder's place is free for other work, and then the crew waits at no cost.
 	s.awaitDesk("question")
-	s.awaitState("merged", "T2")
+	s.awaitMerged("T2")
 	s.expect(s.do("crew", "status"), "T1 +blocked", "T3 +waiting", "!\x1b")
 	s.await("the person is told", func() bool { return strings.HasPrefix(s.read("notified"), "D1 Pay for $(touch pwned)") })
 	s.await("every station has left", func() bool { return len(s.board().Stations) == 0 })
@@ -123,7 +123,7 @@ func TestQuestionsGoToTheOrchestratorAndThenThePerson(t *testing.T) {
 	term.Await(`(?s)holds up 2 tickets.*The builder asked: May it cost money.*> Yes - \(recommended\)`)
 	term.Press("Enter")
 	term.Await(`\[exit status 0\]`)
-	s.awaitState("merged", "T1", "T3")
+	s.awaitMerged("T1", "T3")
 	s.expect(s.Claude.Heard(rehearsal.Builder.On("Curious")), "Use a.txt", "The person answers:\n\n```\nYes")
 	s.expect(s.do("crew", "report"), `in your place\n +T1 +asked: Which file\? The orchestrator answered: Use a.txt`)
 	s.expect(s.sh("ls"), "!pwned")
@@ -141,7 +141,7 @@ func TestPermissionsWithoutASandbox(t *testing.T) {
 			t.Fatalf("the desk asks %q, not about %s", item.Question, exchange[0])
 		}
 	}
-	s.awaitState("merged", "T1")
+	s.awaitMerged("T1")
 	s.expect(s.Claude.Heard(rehearsal.Builder), "(?s)^2$.*^2$.*^42$.*^42$", "!^666$", "it is unlucky")
 }
 
@@ -228,6 +228,6 @@ func TestTellHaltAttachAndWatch(t *testing.T) {
 	}
 	enter(term, "/exit")
 	term.Await(`\[exit status 0\]`)
-	s.awaitState("merged", "T1")
+	s.awaitMerged("T1")
 	s.expect(s.sh("cat T1.txt"), "mended")
 }

@@ -98,7 +98,7 @@ func TestAMergeWaitsForThePersonsCheckout(t *testing.T) {
 	s.awaitNote("T1", ".env")
 	s.expect(s.sh("cat .env"), "secret")
 	s.sh("mv .env ../moved")
-	s.awaitState("merged", "T1")
+	s.awaitMerged("T1")
 	s.expect(s.sh("cat .env notes.md"), `\Aexample\nsaved\nunsaved\z`)
 	s.expect(s.do("crew", "report")+s.Run(s.repo, "timeout", "1", "tares", "factory", "crew", "watch").Stdout, `!(?s)the tests pass.*the tests pass`)
 }
@@ -132,10 +132,10 @@ func TestMergesWaitForCodexButBuildingGoesOn(t *testing.T) {
 	}
 	landed := s.answer("unreviewed", "land").Ticket
 	s.up("--challenger")
-	s.awaitState("merged", landed)
+	s.awaitMerged(landed)
 	s.awaitDesk("unreviewed")
 	down.Store(false)
-	s.awaitState("merged", s.answer("unreviewed", "retry").Ticket)
+	s.awaitMerged(s.answer("unreviewed", "retry").Ticket)
 	s.expect(s.do("crew", "report"), `Landed UNREVIEWED, on your word\n +`+landed+"\n\n")
 }
 
@@ -189,15 +189,15 @@ func TestApprovalRevertAndTidy(t *testing.T) {
 	s.up()
 	s.answer("merge", "approve")
 	s.answer("dependant", "cancel")
-	s.awaitState("merged", "T1")
+	s.awaitMerged("T1")
 	s.answer("merge", "Approve")
-	s.awaitState("merged", "T3")
+	s.awaitMerged("T3")
 	s.expect(s.sh("git log --format='%G? %(trailers:key=Tares-Ticket,valueonly,separator=%x2c)' -2"), `\AG T3\nG T1\z`)
 	s.expect(s.do("crew", "report"), `Tests removed or skipped\n +T1 +the test file cart.test.js is removed`)
 
 	s.expect(s.do("ticket", "revert", "T1"), "^T5$", "depend on it: T3")
 	s.answer("merge", "approve")
-	s.awaitState("merged", "T5")
+	s.awaitMerged("T5")
 	s.expect(s.sh("ls"), "cart.test.js", "T3.txt", "!T2.txt")
 
 	s.do("crew", "down")

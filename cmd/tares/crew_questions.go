@@ -28,7 +28,8 @@ type interview struct {
 // firstRun settles the answers of a new crew.
 func (q interview) firstRun(ctx context.Context) error {
 	asks := q.ui.interactive && !q.flags.yes
-	if !asks && !q.flags.yes && !(q.flags.gives("challenger") && q.flags.gives("builders") && q.flags.gives("repo.test")) {
+	given := q.flags.gives("challenger") && q.flags.gives("builders") && q.flags.gives("repo.test")
+	if !asks && !q.flags.yes && !given {
 		return usageErrorf("this crew has no answers yet, and there is no terminal to ask on.\n" +
 			"Add --yes to take the defaults, or give --challenger[=false], --builders N and --test CMD; --setup, --budget and --base are optional")
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os/exec"
 	"strings"
 	"sync"
@@ -119,7 +120,7 @@ func TestStalledStationsAreNudgedRestartedAndGivenUp(t *testing.T) {
 	s.up("--set", "timing.stall=2s")
 	s.await("it is restarted", func() bool { return strings.Contains(s.do("ticket", "show", "T1"), "went silent; restarted") })
 	s.up()
-	s.awaitState("merged", "T1")
+	s.awaitMerged("T1")
 }
 
 func TestALimitPausesTheCrewAtNoCostInRetries(t *testing.T) {
@@ -137,8 +138,36 @@ func TestALimitPausesTheCrewAtNoCostInRetries(t *testing.T) {
 	s.expect(s.do("crew", "status"), `Paused until \w+ [\d:]+: .*Slow down`)
 	s.up("--set", "timing.pause=10ms")
 	s.do("crew", "resume")
-	s.awaitState("merged", "T1")
+	s.awaitMerged("T1")
 	s.expect(s.do("ticket", "show", "T1"), "!failed|nudged|bounced")
+}
+
+func TestASubscriptionsLimitsAreHeeded(t *testing.T) {
+	s := newSite(t, nil)
+	s.Setenv("CLAUDE_CODE_OAUTH_TOKEN", "rehearsal-dummy-login")
+	limit := func(status, claim string, reset time.Time) http.Header {
+		const prefix = "Anthropic-Ratelimit-Unified-"
+		at := []string{fmt.Sprint(reset.Unix())}
+		return http.Header{
+			prefix + "Status": {status}, prefix + "Representative-Claim": {claim}, prefix + "Reset": at,
+			prefix + "7d-Utilization": {"0.95"}, prefix + "7d-Reset": at, prefix + "7d-Surpassed-Threshold": {"0.75"},
+		}
+	}
+	reset := time.Now().Add(3 * time.Hour).Truncate(time.Second)
+	s.Claude.Handle(rehearsal.Builder, func(rehearsal.Request) rehearsal.Reply {
+		return rehearsal.Reply{Header: limit("rejected", "five_hour", reset), Fault: &rehearsal.Fault{Status: 429, Type: "rate_limit_error", Message: "Limit reached."}}
+	})
+	s.add("Begun", "Not begun")
+	s.up("--builders", "1")
+	s.await("the crew pauses until the limit resets", func() bool { return s.board().PausedUntil.Equal(reset) })
+
+	s.Claude.Handle(rehearsal.Builder, func(r rehearsal.Request) rehearsal.Reply {
+		reply := rehearsal.Build("touch a.txt")(r)
+		reply.Header = limit("allowed_warning", "seven_day", reset.Add(48*time.Hour))
+		return reply
+	})
+	s.do("crew", "resume")
+	s.expect(s.exits(3, "crew", "up", "--until-done"), "The weekly limit is near", "T1 +merged", "T2 +ready")
 }
 
 // requestCost is what Claude Code makes of the scripted usage.

@@ -106,7 +106,7 @@ func TestAPullRequestTakesFeedbackAndMerges(t *testing.T) {
 		t.Fatal("it was merged without its required check")
 	}
 	hub.ReportCheck(updated.Head, github.CheckRun{Name: "ci", Conclusion: "success"})
-	s.awaitState("merged", "T1")
+	s.awaitMerged("T1")
 
 	s.sh("git merge-base --is-ancestor " + opened.Head + " " + hub.Tip("main")) // nothing was forced
 	s.await("the person's branch follows", func() bool { return s.sh("git rev-parse main") == hub.Tip("main") })
@@ -136,7 +136,7 @@ func TestOthersMergeCloseAndPushToPullRequests(t *testing.T) {
 		t.Fatal("Tares merged a commit that it had not judged")
 	}
 	hub.Merge(github.Writer, second.Number, "squash")
-	s.awaitState("merged", "T1")
+	s.awaitMerged("T1")
 	if desk := s.board().Desk; len(desk) > 0 {
 		t.Errorf("the desk still has %v", desk)
 	}

@@ -125,11 +125,11 @@ func (s *site) await(what string, holds func() bool) {
 	rehearsal.Eventually(s.t, what, holds)
 }
 
-func (s *site) awaitState(state string, ids ...string) {
+func (s *site) awaitMerged(ids ...string) {
 	s.t.Helper()
 	for _, id := range ids {
-		s.await(id+" is "+state, func() bool {
-			return slices.ContainsFunc(s.board().Tickets, func(t event.Ticket) bool { return t.ID == id && t.State == state })
+		s.await(id+" is merged", func() bool {
+			return slices.ContainsFunc(s.board().Tickets, func(t event.Ticket) bool { return t.ID == id && t.State == "merged" })
 		})
 	}
 }

@@ -71,7 +71,7 @@ func (l line) Test(_ context.Context, _, commit string) (passed bool, output str
 	return passed, "output", err
 }
 
-func (l line) Advance(_ context.Context, from, to git.Tip, tickets []*board.Ticket) error {
+func (l line) Advance(_ context.Context, from, to git.Tip, _ []*board.Ticket) error {
 	switch err := l.meanwhile(); {
 	case err != nil:
 		return err

@@ -3,6 +3,7 @@ package rehearsal
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -73,10 +74,11 @@ func (r Request) Tool(name string) string {
 
 // Reply is what the model answers. Without calls it ends the turn.
 type Reply struct {
-	Text  string
-	Calls []ToolCall
-	Delay time.Duration
-	Fault *Fault
+	Text   string
+	Calls  []ToolCall
+	Delay  time.Duration
+	Fault  *Fault
+	Header http.Header
 }
 
 // ToolCall names a tool, with or without its MCP prefix, and its input as JSON.
@@ -188,6 +190,7 @@ func (c *Claude) serve(w http.ResponseWriter, r *http.Request) {
 	c.mu.Unlock()
 	slices.Reverse(scenes)
 	reply := scenes[slices.IndexFunc(scenes, func(s scene) bool { return s.cue.Matches(request) })].play(request)
+	maps.Copy(w.Header(), reply.Header)
 	if answer(w, r, reply.Delay, reply.Fault) {
 		writeMessage(w, request, reply, body.Stream)
 	}
