@@ -251,7 +251,7 @@ func (b *Board) abandonDuty(cause string) bool {
 	}
 	switch t := b.Ticket(duty.Ticket); duty.Kind {
 	case PlanGoal:
-		b.raise(Item{Kind: Stuck, Goal: duty.Goal, Task: stationTask(Orchestrator, "", &b.Orchestrator), Detail: cause,
+		b.raise(Item{Kind: Stuck, Goal: duty.Goal, Task: b.post(Task{Role: Orchestrator}).station().Task, Detail: cause,
 			Question: fmt.Sprintf("The orchestrator made no plan for %s. Try again?", duty.Goal)})
 		return true
 	case AnswerQuestion:

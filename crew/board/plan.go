@@ -24,7 +24,9 @@ func (b *Board) plan(line []*Ticket) Plan {
 	}
 	p.wakeAt(b.Run.PausedUntil)
 	p.wakeAt(b.Run.FrugalUntil)
-	p.planStation(Orchestrator, "", &b.Orchestrator)
+	for station := range b.posts() {
+		p.planStation(station)
+	}
 	for _, t := range b.Tickets {
 		p.planTicket(t)
 	}
@@ -67,8 +69,6 @@ func (p *planner) wantQuietly(task Task, waiting bool) {
 }
 
 func (p *planner) planTicket(t *Ticket) {
-	p.planStation(Builder, t.ID, &t.Builder)
-	p.planStation(Reviewer, t.ID, &t.Reviewer)
 	switch {
 	case t.spentWorkspace() && !t.Builder.busy():
 		p.want(Task{Job: Clear, Ticket: t.ID})
@@ -83,13 +83,14 @@ func (p *planner) planTicket(t *Ticket) {
 	}
 }
 
-func (p *planner) planStation(role Role, subject string, seat *Seat) {
+func (p *planner) planStation(station post) {
+	seat := station.seat()
 	if seat.Attached.PID != 0 {
 		p.Working = true
 		p.wakeAt(p.Now.Add(time.Second)) // to notice a terminal that was closed
 		return
 	}
-	atWork := p.AtWork(stationTask(role, subject, seat))
+	atWork := station.atWork()
 	if !p.maySpend() || !atWork && !seat.Finishing() && !seat.Parked {
 		return
 	}
@@ -97,13 +98,12 @@ func (p *planner) planStation(role Role, subject string, seat *Seat) {
 		p.Working = true
 		return
 	}
-	task := p.station(role, subject, seat).Task
+	task := station.open().Task
 	p.wakeAt(seat.FinishBy)
 	p.wantQuietly(task, !atWork && !seat.Finishing())
 }
 
 func (p *planner) planGoal(g *Goal) {
-	p.planStation(Releaser, g.ID, &g.Releaser)
 	switch {
 	case g.Stage == Delivering:
 		p.want(Task{Job: Deliver, Goal: g.ID})

@@ -178,16 +178,3 @@ func (b *Board) checkBudget() {
 		b.raise(Item{Kind: Budget, Question: fmt.Sprintf("This run has spent $%.2f of its $%.2f. Spend more?", b.Run.Spent, b.Rules.Budget+b.Run.Allowance)})
 	}
 }
-
-// AtWork reports whether a station has a job that it can get on with.
-func (b *Board) AtWork(task Task) bool {
-	switch t := b.Ticket(task.Ticket); task.Role {
-	case Builder:
-		return t.Stage == Building && t.Prepared
-	case Reviewer:
-		return t.needsReviewer() && !b.held(t)
-	case Releaser:
-		return b.Goal(task.Goal).needsReleaser()
-	}
-	return b.Duty != nil
-}

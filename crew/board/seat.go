@@ -13,18 +13,6 @@ import (
 	"tares/templates"
 )
 
-// Role is a kind of station, or Codex, wherever cost is counted.
-type Role string
-
-// The roles.
-const (
-	Orchestrator Role = "orchestrator"
-	Builder      Role = "builder"
-	Reviewer     Role = "reviewer"
-	Releaser     Role = "releaser"
-	Codex        Role = "codex"
-)
-
 // A station that stalls is nudged, then started afresh, then brought to the person.
 const (
 	maxNudges   = 2
@@ -73,13 +61,6 @@ func (s *Seat) Finishing() bool { return !s.FinishBy.IsZero() }
 
 func (s *Seat) busy() bool { return s.Finishing() || s.Process.PID != 0 || s.Attached.PID != 0 }
 
-// open gives the seat a conversation if it has none.
-func (s *Seat) open() {
-	if s.Session == "" {
-		s.Session = uuid.NewString()
-	}
-}
-
 func (s *Seat) dropTaken() {
 	s.Inbox = slices.DeleteFunc(s.Inbox, func(m Message) bool { return m.Taken })
 }
@@ -90,88 +71,6 @@ func (b *Board) conclude(task Task) {
 	s := b.Seat(task)
 	s.dropTaken()
 	s.Briefed, s.FinishBy = true, b.Now.Add(timeToFinish)
-}
-
-// Station is a seat, and the task that runs it.
-type Station struct {
-	Task Task
-	Seat *Seat
-}
-
-// Stations returns every seat that has a conversation.
-func (b *Board) Stations() (stations []Station) {
-	add := func(role Role, subject string, seat *Seat) {
-		if seat.Session != "" {
-			stations = append(stations, Station{stationTask(role, subject, seat), seat})
-		}
-	}
-	add(Orchestrator, "", &b.Orchestrator)
-	for _, t := range b.Tickets {
-		add(Builder, t.ID, &t.Builder)
-		add(Reviewer, t.ID, &t.Reviewer)
-	}
-	for _, g := range b.Goals {
-		add(Releaser, g.ID, &g.Releaser)
-	}
-	return stations
-}
-
-func stationTask(role Role, subject string, seat *Seat) Task {
-	if role == Releaser {
-		return Task{Job: Converse, Role: role, Goal: subject, Key: seat.Session}
-	}
-	return Task{Job: Converse, Role: role, Ticket: subject, Key: seat.Session}
-}
-
-// Seat returns the seat that task runs, or nil if that conversation has been replaced.
-func (b *Board) Seat(task Task) *Seat {
-	var seat *Seat
-	switch t, g := b.Ticket(task.Ticket), b.Goal(task.Goal); {
-	case task.Role == Orchestrator:
-		seat = &b.Orchestrator
-	case task.Role == Builder && t != nil:
-		seat = &t.Builder
-	case task.Role == Reviewer && t != nil:
-		seat = &t.Reviewer
-	case task.Role == Releaser && g != nil:
-		seat = &g.Releaser
-	}
-	if seat == nil || seat.Session != task.Key {
-		return nil
-	}
-	return seat
-}
-
-// Station finds a station by its name, or a ticket's builder by the ticket's id.
-func (b *Board) Station(name string) (Station, error) {
-	role, subject, _ := strings.Cut(strings.ToLower(strings.TrimSpace(name)), "-")
-	if b.Ticket(role) != nil {
-		role, subject = string(Builder), role
-	}
-	switch t, g := b.Ticket(subject), b.Goal(strings.ToUpper(subject)); {
-	case Role(role) == Orchestrator && subject == "":
-		return b.station(Orchestrator, "", &b.Orchestrator), nil
-	case Role(role) == Builder && t != nil:
-		if _, err := b.Changeable(t.ID); err != nil {
-			return Station{}, err
-		}
-		return b.station(Builder, t.ID, &t.Builder), nil
-	case Role(role) == Reviewer && t != nil && t.needsReviewer():
-		return b.station(Reviewer, t.ID, &t.Reviewer), nil
-	case Role(role) == Releaser && g != nil && g.needsReleaser():
-		return b.station(Releaser, g.ID, &g.Releaser), nil
-	}
-	return Station{}, fmt.Errorf("no station or ticket is called %q; `tares factory crew status` names them", name)
-}
-
-func (b *Board) station(role Role, subject string, seat *Seat) Station {
-	if seat.Session == "" {
-		seat.open()
-		if t := b.Ticket(subject); t != nil {
-			t.Sessions = append(t.Sessions, seat.Session)
-		}
-	}
-	return Station{stationTask(role, subject, seat), seat}
 }
 
 // Tell stores the person's message for a station.

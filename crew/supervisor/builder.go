@@ -27,11 +27,7 @@ type builder struct {
 }
 
 func (s *shift) builderPost(ctx context.Context, task board.Task, guest string, p *post) error {
-	t, yard, err := s.ticket(task.Ticket)
-	if err != nil {
-		return err
-	}
-	base, err := yard.Recent(ctx, t.Onto)
+	t, yard, base, err := s.ticketOnBase(ctx, task.Ticket)
 	if err != nil {
 		return err
 	}
@@ -125,16 +121,12 @@ func (b *builder) handIn(ctx context.Context, input handInInput) (string, error)
 
 // pin copies the builder's work out of its reach, and finds out where it stands with Codex.
 func (b *builder) pin(ctx context.Context, summary string) (board.HandIn, board.Audit, error) {
-	t, _, err := b.ticket(b.task.Ticket)
+	t, _, base, err := b.ticketOnBase(ctx, b.task.Ticket)
 	if err != nil {
 		return board.HandIn{}, board.Audit{}, err
 	}
 	if t.Stage != board.Building && t.Stage != board.Queued {
 		return board.HandIn{}, board.Audit{}, errors.New("you have handed in already; end your turn")
-	}
-	base, err := b.yard.Recent(ctx, t.Onto)
-	if err != nil {
-		return board.HandIn{}, board.Audit{}, err
 	}
 	handIn, err := b.workspace.Pin(ctx, t, base.Commit, text.Head(summary, 20_000))
 	if err != nil {

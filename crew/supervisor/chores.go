@@ -10,11 +10,7 @@ import (
 
 // prepare makes a ticket's workspace.
 func (s *shift) prepare(ctx context.Context, task board.Task) error {
-	t, yard, err := s.ticket(task.Ticket)
-	if err != nil {
-		return err
-	}
-	base, err := yard.Recent(ctx, t.Onto)
+	t, yard, base, err := s.ticketOnBase(ctx, task.Ticket)
 	if err != nil {
 		return err
 	}
@@ -27,11 +23,7 @@ func (s *shift) prepare(ctx context.Context, task board.Task) error {
 
 // check runs the check command on a hand-in.
 func (s *shift) check(ctx context.Context, task board.Task) error {
-	t, yard, err := s.ticket(task.Ticket)
-	if err != nil {
-		return err
-	}
-	base, err := yard.Recent(ctx, t.Onto)
+	_, yard, base, err := s.ticketOnBase(ctx, task.Ticket)
 	if err != nil {
 		return err
 	}

@@ -18,16 +18,12 @@ type verdictInput struct {
 }
 
 func (s *shift) reviewerPost(ctx context.Context, task board.Task, guest string, p *post) error {
-	t, yard, err := s.ticket(task.Ticket)
+	t, yard, base, err := s.ticketOnBase(ctx, task.Ticket)
 	if err != nil {
 		return err
 	}
 	if t.HandIn == nil {
 		return board.ErrStale
-	}
-	base, err := yard.Recent(ctx, t.Onto)
-	if err != nil {
-		return err
 	}
 	// If the branch's own set-up fails, the reviewer can still read it, and the queue will say so.
 	w, _, release, err := yard.Scratch(ctx, guest+workspace.ForReview, base.Commit, t.HandIn.To)

@@ -234,6 +234,14 @@ func (s *shift) ticket(id string) (t *board.Ticket, yard *workspace.Yard, err er
 	return t, yard, err
 }
 
+// ticketOnBase is ticket, with the branch that it will land on.
+func (s *shift) ticketOnBase(ctx context.Context, id string) (t *board.Ticket, yard *workspace.Yard, base workspace.Base, err error) {
+	if t, yard, err = s.ticket(id); err == nil {
+		base, err = yard.Recent(ctx, t.Onto)
+	}
+	return t, yard, base, err
+}
+
 // dispatch makes what runs match the plan. The caller holds the lock.
 func (s *shift) dispatch() {
 	for _, r := range s.running {
