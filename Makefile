@@ -50,7 +50,7 @@ test: build tools
 	go test -count=1 -timeout 30m $(TESTFLAGS) ./...
 
 lint:
-	$(GOLANGCI) run
+	$(GOLANGCI) run ./... ./.ci/install
 	go vet ./...
 
 # One package at a time, so that nothing else competes for the processor. ONLY picks benchmarks by name.

@@ -47,7 +47,7 @@ func TestATearAtAnyByteCostsOnlyItsOwnLine(t *testing.T) {
 		if tear == len(second) {
 			want, wantDamaged = []int{1, 2, 3}, 0
 		}
-		if got := append(before, after...); !slices.Equal(got, want) || damaged != wantDamaged {
+		if got := slices.Concat(before, after); !slices.Equal(got, want) || damaged != wantDamaged {
 			t.Errorf("torn at %d: read %v with %d damaged", tear, got, damaged)
 		}
 	}
