@@ -101,13 +101,13 @@ func (s *Store) change(ctx context.Context, edit func(tx *sql.Tx) error, topics 
 		return err
 	}
 	defer func() { _ = tx.Rollback() }() // fails after a commit
-	if err := edit(tx); err != nil {
-		return err
-	}
-	for _, topic := range topics {
+	for _, topic := range topics { // first, since others may wait for the rows that edit changes
 		if err := s.db.notify(ctx, tx, topic); err != nil {
 			return err
 		}
+	}
+	if err := edit(tx); err != nil {
+		return err
 	}
 	if err := tx.Commit(); err != nil {
 		return err

@@ -47,7 +47,7 @@ func (in *ingestion) saveTallies(ctx context.Context) error {
 	keys := slices.SortedFunc(maps.Keys(in.tallies), func(a, b tallyKey) int {
 		return cmp.Or(cmp.Compare(a.scope, b.scope), cmp.Compare(a.day, b.day), cmp.Compare(a.name, b.name))
 	})
-	for chunk := range slices.Chunk(keys, 20) {
+	for chunk := range slices.Chunk(keys, 60) {
 		var p params
 		rows := column(chunk, func(k tallyKey) string { return list(&p, []any{k.scope, k.day, string(k.name), in.tallies[k]}) })
 		err := exec(ctx, in.tx, `INSERT INTO tallies VALUES `+strings.Join(rows, ", ")+`
