@@ -111,6 +111,11 @@ func (b book) relate(ctx context.Context, l *ledger, e *entry, waivers []waiver,
 		e.Base, diff, err = store.Narrow(ctx, base, e.SHA, paths)
 		e.Judged = diff.ID
 	}
+	for _, old := range uncovered(joined) {
+		if old.Judged.Same(e.Judged) { // an empty commit is no answer, and must not run the rounds out
+			e.Round = old.Round
+		}
+	}
 	return err
 }
 

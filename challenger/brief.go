@@ -18,7 +18,7 @@ import (
 const maxJob, maxGuidelines, maxRecalled = 16_000, 16_000, 7_000
 
 // brief returns what Codex is told about e.
-func (b book) brief(ctx context.Context, e *entry, waived []event.Finding) (string, error) {
+func (b book) brief(ctx context.Context, e *entry, waived []waiver) (string, error) {
 	store := b.store()
 	diff, err := store.Diff(ctx, e.Base, e.SHA)
 	if err != nil {
@@ -28,7 +28,7 @@ func (b book) brief(ctx context.Context, e *entry, waived []event.Finding) (stri
 		Round: e.Round, Merge: e.Merge && len(e.Covers) == 0, Combined: !e.plain(),
 		Job:    text.Head(text.Plain(b.owner.Job), maxJob),
 		Raised: recall(slices.DeleteFunc(markWaived(e.Prior, waived), func(f event.Finding) bool { return f.Waived })),
-		Waived: recall(waived),
+		Waived: recall(findingsOf(waived)),
 	}
 	if review.Guidelines, err = guidelines(ctx, store, e.Base, diff.Paths()); err != nil {
 		return "", err

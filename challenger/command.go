@@ -113,6 +113,11 @@ func (h Hook) AfterCall(ctx context.Context, c Call) (Reply, error) {
 	return h.run(ctx, func(s *session) (Reply, error) {
 		intent := h.intent(ctx, c)
 		dirs := append(slices.Clone(intent.Dirs), h.Dir)
+		if intent.AddsWorktree { // perhaps in a folder that only the shell knows, such as mktemp's
+			for _, w := range s.Watches {
+				dirs = append(dirs, w.WorktreesSince(h.callStart(c.Took))...)
+			}
+		}
 		var sweeping error
 		if s.moved() || slices.ContainsFunc(dirs, s.unwatched) {
 			start := h.callStart(c.Took)

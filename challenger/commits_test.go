@@ -19,6 +19,8 @@ func TestEveryWayToCommitIsReviewed(t *testing.T) {
 		"branch left":      {"", side},
 		"other repository": {"git clone -q . ../other", "cd ../other && commit a BUG"},
 		"new worktree":     {"", "git worktree add -q ../wt && cd ../wt && commit a BUG"},
+		"unnamed worktree": {"", `d=$(mktemp -d ../wt.XXXXXX); git worktree add -q -b fix "$d"; cd "$d"; commit a BUG`},
+		"tag left":         {"", "git checkout -q --detach; commit a BUG; git tag -a v1 -m One; git checkout -q main"},
 		"script elsewhere": {`git clone -q . ../other; printf 'cd ../other\necho BUG > a\ngit add a\ngit commit -qm Scripted\n' > ../do.sh`, "sh ../do.sh"},
 		"submodule":        {"git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Lib", "cd $(echo lib) && commit a BUG"},
 		"pushed unseen":    {"git clone -q --bare . ../origin; git remote add origin ../origin", "commit a BUG; $(echo git) push -q origin main; git fetch -q"},
@@ -74,10 +76,20 @@ func TestCommitsThatOnlyArriveAreNotReviewed(t *testing.T) {
 	s.bash("git reset -q --hard theirs && git reset -q --hard @{1}").silent()
 	s.Sh(filepath.Join(s.Dir, "upstream"), prelude+"commit up BUG")
 	s.bash("git pull -q --rebase origin main").silent() // and copies the person's commit
+	s.Sh(filepath.Join(s.Dir, "upstream"), prelude+"git checkout -q --detach; commit released BUG; git tag -a v1 -m One")
+	s.bash("git fetch -q --tags; git checkout -q v1; git checkout -q main").silent()
 	s.bash("git clone -q ../upstream ../copy && cd ../copy").silent()
 	s.bash("echo more >> README.md && git stash -q").silent()
 	s.stop().silent()
 	s.wantRuns(0)
+}
+
+func TestRebaseThatStopsReviewsOnlyWhatWasResolved(t *testing.T) {
+	s := unmarked(t)
+	s.sh("git branch feature; commit a ours; git checkout -q feature; commit a theirs; commit b BUG")
+	s.mark().bash("git rebase main || true").silent()
+	s.bash("echo both > a; git add a; GIT_EDITOR=true git rebase --continue").tells("Change a.*PASS")
+	s.wantRuns(1)
 }
 
 func TestSeveralCommitsAreReviewedSideBySide(t *testing.T) {

@@ -69,7 +69,7 @@ func TestCodexBin(t *testing.T) {
 
 func TestKilledJobIsAnError(t *testing.T) {
 	s := marked(t)
-	release := s.hold()
+	defer s.hold()()
 	s.hook("PreToolUse", bashCall("git commit"))
 	s.sh("commit a ok")
 	s.prompt("interrupted")
@@ -79,6 +79,6 @@ func TestKilledJobIsAnError(t *testing.T) {
 			_ = p.Kill()
 		}
 	}
+	s.awaitNoCodex()
 	s.bash("true").tells("UNREVIEWED", "ended without a result")
-	release()
 }

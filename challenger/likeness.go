@@ -11,13 +11,16 @@ import (
 )
 
 // markWaived returns a copy of one review's findings in which those that repeat
-// a waived one are marked. Each waiver excuses one finding, the likeliest.
-func markWaived(findings, waived []event.Finding) []event.Finding {
+// a waived one are marked. Each waiver excuses one finding, the likeliest,
+// and never one that is as much like a finding which the person left standing.
+func markWaived(findings []event.Finding, waivers []waiver) []event.Finding {
 	findings = slices.Clone(findings)
-	for _, w := range waived {
+	for _, w := range waivers {
 		best, bestLikeness := -1, 0.0
 		for i, f := range findings {
-			if l := likeness(w, f); l > bestLikeness && f.Priority < codex.Advice {
+			l := likenessInPlace(w.Finding, f)
+			spared := slices.ContainsFunc(w.Spared, func(other event.Finding) bool { return likenessInPlace(other, f) >= l })
+			if l > bestLikeness && f.Priority < codex.Advice && !spared {
 				best, bestLikeness = i, l
 			}
 		}
@@ -26,6 +29,23 @@ func markWaived(findings, waived []event.Finding) []event.Finding {
 		}
 	}
 	return findings
+}
+
+// likenessInPlace adds a little for each line around two findings that is the
+// same, which tells apart one objection made to several places that look alike.
+func likenessInPlace(known, f event.Finding) float64 {
+	l := likeness(known, f)
+	if l == 0 {
+		return 0
+	}
+	was, is := strings.Split(known.Excerpt, "\n"), strings.Split(f.Excerpt, "\n")
+	shift := (f.Line - f.ExcerptLine) - (known.Line - known.ExcerptLine)
+	for i, line := range was {
+		if at := i + shift; 0 <= at && at < len(is) && strings.TrimSpace(line) == strings.TrimSpace(is[at]) {
+			l += 0.01
+		}
+	}
+	return l
 }
 
 // likeness is above zero if f is the waived finding again. It takes the same

@@ -32,14 +32,14 @@ func TestWaiverMatchesOnlyTheSameObjection(t *testing.T) {
 		{found("save(user)", "Missing null check on user", "It may be null."), found("save(user)", "Missing permission check on user", "Anyone may save."), false},
 		{found("f(a)", "Unhandled error", "The error of f is dropped."), found("g(b)", "Unhandled error", "The error of g is dropped."), false},
 	} {
-		if got := markWaived([]event.Finding{c.now}, []event.Finding{c.waived})[0].Waived; got != c.same {
+		if got := markWaived([]event.Finding{c.now}, []waiver{{Finding: c.waived}})[0].Waived; got != c.same {
 			t.Errorf("%q after %q: waived is %v", c.now.Title, c.waived.Title, got)
 		}
 	}
 
 	elsewhere := index
 	elsewhere.File = "other.ts"
-	if got := markWaived([]event.Finding{elsewhere, index, index}, []event.Finding{index}); got[0].Waived || !got[1].Waived || got[2].Waived {
+	if got := markWaived([]event.Finding{elsewhere, index, index}, []waiver{{Finding: index}}); got[0].Waived || !got[1].Waived || got[2].Waived {
 		t.Errorf("one waiver must excuse one finding, in its own file: %+v", got)
 	}
 }

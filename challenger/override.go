@@ -56,7 +56,7 @@ func (h Hook) Waive(ctx context.Context, args string) (Reply, error) {
 		if len(findings) == 0 {
 			return Reply{Block: "Tares: no finding blocks this session."}, nil
 		}
-		choice, reason, _ := strings.Cut(text.Line(args), " ")
+		choice, reason := SplitChoice(args)
 		ids, err := Choose(findings, choice)
 		if err == nil {
 			return s.waive(ctx, items, ids, reason)

@@ -40,7 +40,7 @@ func (b book) review(ctx context.Context, e *entry) codex.Result {
 	return result
 }
 
-func (b book) askCodex(ctx context.Context, e *entry, waived []event.Finding) (codex.Result, error) {
+func (b book) askCodex(ctx context.Context, e *entry, waived []waiver) (codex.Result, error) {
 	store, commit, dir := b.store(), e.SHA, e.Dir
 	// Codex reads the live tree, and a workspace's is the model's to rig.
 	inPlace := make(chan bool, 1)

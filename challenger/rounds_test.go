@@ -16,6 +16,7 @@ func TestBlockCannotBeDodged(t *testing.T) {
 	s.bash("git commit -m x && git push").blocks("commits and pushes")
 	s.bash("commit a BUG").blocks("round 1")
 	s.bash("git commit -q --amend -m 'Harmless now'").blocks("round 1").shows("Codex did not run")
+	s.bash("git commit -q --allow-empty -m Again").blocks("round 1")
 	s.wantRuns(1)
 	for _, push := range []string{"git push", "git -C . push origin HEAD:other", "git up", "sh ../ship.sh", `env A=1 bash -c "git push"`} {
 		s.bash(push).blocks("nothing may be pushed").shows("/tares:challenger-waive")
@@ -30,6 +31,7 @@ func TestBlockCannotBeDodged(t *testing.T) {
 	s.bash("git checkout -q main; git branch backup; amend a ok").tells(`PASS \(round 3\)`)
 	s.stop().silent()
 	s.bash("git push origin backup").blocks("nothing may be pushed")
+	s.bash("git checkout -q backup && git push origin HEAD").blocks("nothing may be pushed")
 	s.bash("git reset -q --hard backup")
 	s.stop().blocks(`a:1`)
 
@@ -38,16 +40,32 @@ func TestBlockCannotBeDodged(t *testing.T) {
 	s.bash("git push").silent()
 }
 
+func TestFixOnAnotherBranchClosesNothing(t *testing.T) {
+	s := marked(t)
+	s.bash(withRemote + "; commit a BUG").blocks()
+	s.bash("git checkout -qb release origin/main; git cherry-pick -x main").blocks()
+	s.bash("amend a ok").tells("PASS")
+	s.stop().blocks("a:1", "not checked out")
+
+	s.bash("git checkout -qb fix main; echo ok > a; git commit -qam Fix").tells("PASS")
+	s.bash("git push origin main").blocks("nothing may be pushed")
+	s.bash("git checkout -q main").silent()
+	s.stop().blocks("a:1")
+	s.bash("git merge -q --ff-only fix").silent()
+	s.bash("git push -q origin main").silent()
+	s.wantRuns(2)
+}
+
 func TestPushedCommitIsFixedByANewOne(t *testing.T) {
 	s := marked(t)
 	s.bash(withRemote + "; commit a BUG").blocks("--amend")
-	s.sh("git push -q")
+	s.sh("git push -q; git remote set-head origin main")
 	s.stop().blocks("already on a remote", "new commit", "!--amend")
 	s.sh("commit theirs BUG") // between turns
 	s.prompt("fix it")
 	s.bash("echo ok > a; git commit -qam Fix").tells(`PASS \(round 2\)`)
 	matches(t, "the diff", s.lastDiff(), `\+ok`, "!theirs")
-	s.bash("git push -q").silent()
+	s.bash("git push -q origin main").silent()
 }
 
 func TestUnchangedPatchKeepsItsVerdict(t *testing.T) {

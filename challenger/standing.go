@@ -36,7 +36,7 @@ type item struct {
 type reach struct {
 	tips      []string
 	inHistory map[string]bool // of the tips
-	onBranch  map[string]bool
+	onBranch  map[string]bool // or under a tag
 	excluded  map[string]bool // they do not count, wherever they are
 }
 
@@ -64,7 +64,7 @@ func (b book) heads(ctx context.Context, entries []*entry) (tips []string, err e
 	return tips, nil
 }
 
-// survey looks for the entries' commits in the checkouts as they stand, on any more tips, and on the person's branches.
+// survey looks for the entries' commits in the checkouts as they stand, on any more tips, and on the person's branches and tags.
 func (b book) survey(ctx context.Context, entries []*entry, more ...string) (r reach, err error) {
 	// Where Codex has passed everything, it makes no difference what is left.
 	if !slices.ContainsFunc(entries, func(e *entry) bool { return !e.reviewed() || e.Result.Verdict == event.Fail }) {
@@ -101,13 +101,18 @@ func (b book) items(ctx context.Context, l *ledger, r reach) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A backup branch does not bring back a commit that has been amended.
-	live := slices.DeleteFunc(slices.Clone(l.Entries), func(e *entry) bool {
-		return r.excluded[e.SHA] || !r.inHistory[e.SHA] && (!r.onBranch[e.SHA] || l.replaced(e))
-	})
+	live, err := b.live(ctx, l, r)
+	if err != nil {
+		return nil, err
+	}
 
 	var items []item
-	for _, e := range uncovered(live) {
+	latest := uncovered(live)
+	for _, e := range live {
+		covered := !slices.Contains(latest, e)
+		if covered && !slices.Contains(r.tips, e.SHA) {
+			continue
+		}
 		it := b.item(e, waivers)
 		switch {
 		case slices.Contains(r.tips, e.SHA):
@@ -124,9 +129,31 @@ func (b book) items(ctx context.Context, l *ledger, r reach) ([]item, error) {
 				it.place = published
 			}
 		}
-		items = append(items, it)
+		// A fix on another branch does nothing for a tip that ends in the blocked commit.
+		if !covered || it.blocked() && it.place == atHead {
+			items = append(items, it)
+		}
 	}
 	return items, nil
+}
+
+// live returns the entries within reach. A backup does not bring back a commit
+// that has been amended, but nor does a copy take it off the branch where it was made.
+func (b book) live(ctx context.Context, l *ledger, r reach) (live []*entry, err error) {
+	for _, e := range l.Entries {
+		counts := r.inHistory[e.SHA] || r.onBranch[e.SHA] && !l.replaced(e)
+		if !counts && r.onBranch[e.SHA] && e.Branch != "" {
+			stayed, err := b.store().Reachable(ctx, []string{e.SHA}, []string{"refs/heads/" + e.Branch}, false)
+			if err != nil {
+				return nil, err
+			}
+			counts = stayed[e.SHA]
+		}
+		if counts && !r.excluded[e.SHA] {
+			live = append(live, e)
+		}
+	}
+	return live, nil
 }
 
 func (b book) item(e *entry, waivers []waiver) item {

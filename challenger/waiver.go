@@ -17,6 +17,8 @@ type waiver struct {
 	Owner   string        `json:"owner"`
 	Commit  string        `json:"commit,omitempty"` // a lineage, by which it holds in the person's other sessions
 	Finding event.Finding `json:"finding"`
+	// Spared holds the findings in the same file that the person saw and did not waive.
+	Spared []event.Finding `json:"spared,omitempty"`
 }
 
 // lineage is what an amend or a rebase keeps of a commit.
@@ -29,14 +31,21 @@ func readWaivers(commonDir string) (waivers []waiver, err error) {
 	return waivers, err
 }
 
-// waivers returns the findings that are waived for e: by its owner, or for its change.
-func (e *entry) waivers(o owner, all []waiver) (waived []event.Finding) {
+// waivers returns those that hold for e: its owner's, and those for its change.
+func (e *entry) waivers(o owner, all []waiver) (held []waiver) {
 	for _, w := range all {
 		if w.Owner == o.ID || !o.assigned() && w.Commit == e.lineage() {
-			waived = append(waived, w.Finding)
+			held = append(held, w)
 		}
 	}
-	return waived
+	return held
+}
+
+func findingsOf(waivers []waiver) (findings []event.Finding) {
+	for _, w := range waivers {
+		findings = append(findings, w.Finding)
+	}
+	return findings
 }
 
 // waive waives the open findings with those ids, and returns them.
@@ -48,6 +57,7 @@ func waive(open []item, ids []string, reason, by string) (waived []event.Finding
 		}
 		for i, f := range chosen {
 			w := waiver{Format: format, Owner: it.book.owner.ID, Finding: f}
+			w.Spared = slices.DeleteFunc(slices.Clone(it.open), func(other event.Finding) bool { return other.File != f.File || slices.Contains(ids, other.ID) })
 			if !it.book.owner.assigned() {
 				w.Commit = it.lineage()
 			}
@@ -63,6 +73,18 @@ func waive(open []item, ids []string, reason, by string) (waived []event.Finding
 		waived = append(waived, chosen...)
 	}
 	return unique(waived), nil
+}
+
+// SplitChoice parts what a person typed into a choice and a reason. "1, 3" and "1 3" are "1,3".
+func SplitChoice(typed string) (choice, reason string) {
+	words := strings.Fields(text.Line(typed))
+	noNumber := func(word string) bool { return strings.Trim(word, "0123456789,#") != "" }
+	end := min(len(words), 1)
+	for end < len(words) && !noNumber(words[end]) && (strings.HasSuffix(words[end-1], ",") || !slices.ContainsFunc(words, noNumber)) {
+		end++
+	}
+	numbers := strings.FieldsFunc(strings.Join(words[:end], ","), func(r rune) bool { return r == ',' })
+	return strings.Join(numbers, ","), strings.Join(words[end:], " ")
 }
 
 // Choose returns the ids of the findings that a choice names: "all", or numbers

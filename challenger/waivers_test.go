@@ -35,6 +35,16 @@ func TestWaiverHolds(t *testing.T) {
 	next.bash("echo BUG >> a; git commit -qam Other").blocks("Last item")
 }
 
+func TestWaiverTellsLookAlikesApart(t *testing.T) {
+	s := marked(t)
+	s.bash("(seq 9; echo BUG; seq 11 19; echo BUG; seq 21 29; echo BUG) > a; commit a end").blocks(`3\. `)
+	s.slash("challenger-waive", "1, 2 these are sentinels").shows("waived 2 findings")
+	s.bash("sed -i.bak 1d a; git commit -qa --amend --no-edit").blocks("a:29", "!a:9", "!a:19")
+
+	// Codex keeps quiet about the waived ones, which does not pass their waivers on.
+	s.bash("sed -i.bak '9d;19d' a; git commit -qa --amend --no-edit").blocks("a:27")
+}
+
 func TestPersonPicksFromTheList(t *testing.T) {
 	s := marked(t)
 	s.slash("challenger-waive", "").blocks("no finding blocks")

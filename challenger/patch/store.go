@@ -54,7 +54,7 @@ func (s Store) describe(ctx context.Context, from, not []string, options ...stri
 	return commits, err
 }
 
-// Reachable returns those of shas that are in the history of tips or, if asked, of a local branch.
+// Reachable returns those of shas that are in the history of tips or, if asked, of a local branch or a tag.
 func (s Store) Reachable(ctx context.Context, shas, tips []string, orBranches bool) (map[string]bool, error) {
 	reachable := map[string]bool{}
 	if len(shas) == 0 {
@@ -62,7 +62,7 @@ func (s Store) Reachable(ctx context.Context, shas, tips []string, orBranches bo
 	}
 	var options []string
 	if orBranches {
-		options = []string{"--not", "--branches", "--not"}
+		options = []string{"--not", "--branches", "--tags", "--not"}
 	}
 	outside, err := s.Walk(ctx, shas, tips, options...)
 	if err != nil {

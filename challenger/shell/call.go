@@ -15,6 +15,10 @@ func oneOf(word, list string) bool {
 	return word != "" && strings.Contains(" "+list+" ", " "+word+" ") && !strings.Contains(word, " ")
 }
 
+func hasOneOf(args []string, list string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool { return oneOf(arg, list) })
+}
+
 func isShell(program string) bool { return oneOf(filepath.Base(program), "sh bash zsh dash ksh") }
 
 // call reads one simple command.
@@ -36,7 +40,9 @@ func (r *reader) call(args []string) {
 	case program == "tares-hook":
 		r.Overrides = true
 	case program == "claude":
-		r.Overrides = r.Overrides || slices.ContainsFunc(args, NamesOverride)
+		r.Overrides = r.Overrides || slices.ContainsFunc(args, NamesOverride) || changesPlugin(args)
+	case oneOf(program, "rm mv") && slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(r.path(arg)+"/", "/.git/tares/") }):
+		r.Overrides = true // the findings are kept there
 	case program == "eval":
 		r.read(strings.Join(args[1:], " "), false)
 	case isShell(program) || program == "source" || program == ".":
@@ -60,6 +66,11 @@ func (r *reader) call(args []string) {
 			r.mayEnter(arg)
 		}
 	}
+}
+
+// changesPlugin reports whether Claude Code's arguments turn Tares' plugin off or set its options.
+func changesPlugin(args []string) bool {
+	return hasOneOf(args, "plugin plugins") && hasOneOf(args, "disable uninstall remove rm configure") && hasOneOf(args, "tares tares@tares --all -a")
 }
 
 // NamesOverride reports whether text holds a slash command that only the person may type.
@@ -131,7 +142,7 @@ func readSmall(path string) string {
 // harmless lists git's usual commands that neither commit nor push. An alias cannot replace them.
 const harmless = "add apply bisect blame branch cat-file check-ignore checkout clean clone config describe diff diff-tree fetch " +
 	"for-each-ref gc grep help init log ls-files ls-remote ls-tree merge-base mv reflog remote reset restore rev-list rev-parse rm " +
-	"shortlog show show-ref sparse-checkout stash status switch symbolic-ref tag update-index update-ref version worktree"
+	"shortlog show show-ref sparse-checkout stash status switch symbolic-ref tag update-index update-ref version"
 
 func (r *reader) git(args []string) {
 	defer func(dir string) { r.dir = dir }(r.dir)
@@ -156,10 +167,13 @@ func (r *reader) git(args []string) {
 	if len(args) == 0 {
 		return
 	}
-	has := func(options string) bool {
-		return slices.ContainsFunc(args, func(arg string) bool { return oneOf(arg, options) })
+	has := func(options string) bool { return hasOneOf(args, options) }
+	if named := operands(args[1:]); oneOf(args[0], "checkout switch reset merge") && len(named) > 0 && !has("--") {
+		r.head = named[len(named)-1]
 	}
 	switch name := args[0]; {
+	case name == "worktree":
+		r.AddsWorktree = r.AddsWorktree || has("add")
 	case oneOf(name, harmless):
 	case oneOf(name, "push send-pack") || name == "subtree" && has("push"):
 		r.push(args[1:])
@@ -196,15 +210,25 @@ func (r *reader) expandAlias(expansion string, args []string) {
 
 func (r *reader) push(args []string) {
 	r.Pushes = true
-	for _, arg := range args {
+	named := operands(args)
+	// The first is the remote, whose name git would read as its default branch.
+	for _, arg := range append(named[min(len(named), 1):], r.head) {
 		source, _, _ := strings.Cut(strings.TrimPrefix(arg, "+"), ":")
 		switch {
-		case oneOf(arg, "--all --mirror --branches --tags") || strings.Contains(source, "*"):
+		case strings.Contains(source, "*"):
 			r.PushRefs = append(r.PushRefs, AllRefs)
 		case source != "" && source[0] != '-' && source[0] != '^' && !strings.Contains(source, "\n"):
 			r.PushRefs = append(r.PushRefs, source)
 		}
 	}
+	if hasOneOf(args, "--all --mirror --branches --tags") {
+		r.PushRefs = append(r.PushRefs, AllRefs)
+	}
+}
+
+// operands returns the arguments that are no options.
+func operands(args []string) []string {
+	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
 }
 
 // AllRefs stands in PushRefs for a push of every branch or every tag.

@@ -16,9 +16,11 @@ type Intent struct {
 	Dirs      []string // absolute paths that it may enter; they need not exist yet
 	Commits   bool
 	Pushes    bool
-	PushRefs  []string // the local revisions that a push names
+	PushRefs  []string // the local revisions that a push names, or that are checked out for it
 	Detaches  bool     // leaves something running
 	Overrides bool     // tries what only the person may do
+
+	AddsWorktree bool
 }
 
 // Limits on following scripts, aliases and quoted commands.
@@ -38,6 +40,7 @@ func Read(command, dir string, alias func(dir, name string) string) Intent {
 type reader struct {
 	Intent
 	dir          string
+	head         string // what the command has checked out so far
 	alias        func(dir, name string) string
 	vars         map[string]string
 	depth, calls int

@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -25,7 +26,7 @@ type Commit struct {
 type Sighting struct {
 	Made     []Commit // parents first
 	Branch   string   // empty on a detached HEAD
-	Previous string   // HEAD at the look before
+	Previous string   // HEAD at the look before, or before the rebase that had stopped then
 }
 
 // SHAs returns the ids of the commits that were made.
@@ -54,27 +55,33 @@ func (w *Watch) Look(ctx context.Context) (Sighting, error) {
 	if err != nil {
 		return Sighting{}, err
 	}
-	seen := Sighting{Branch: refs.branch, Previous: w.Head}
+	seen := Sighting{Branch: refs.branch, Previous: cmp.Or(w.Rebasing, w.Head)}
 	log := sync.OnceValue(func() reflog { return readReflog(ctx, w.Dir) })
 	fresh, onTop, err := w.newCommits(ctx, refs, log)
 	if err == nil && len(fresh) > 0 {
 		seen.Made, err = w.madeHere(ctx, fresh, onTop, refs.elsewhere, log)
 	}
 	if err == nil {
-		w.Stamp, w.Head, w.Seen = stamp, refs.head, refs.tips
+		w.moveOn(stamp, refs)
 	}
 	return seen, err
 }
 
 type refs struct {
 	head, branch string
-	tips         []string // of the other branches that end in a new commit
+	tips         []string // of the other branches and the tags that end in a new commit
 	elsewhere    []string // checked out in other worktrees
 }
 
 func (w *Watch) readRefs(ctx context.Context) (r refs, err error) {
 	repo := Repo(w.Dir)
-	lines, err := repo.Lines(ctx, "for-each-ref", "--format=%(HEAD)%00%(objectname)%00%(committerdate:unix)%00%(refname:lstrip=2)%00%(worktreepath)", "refs/heads")
+	const commit = "%(if)%(*objectname)%(then)%(*objectname)%00%(*committerdate:unix)%(else)%(objectname)%00%(committerdate:unix)%(end)"
+	args := []string{"for-each-ref", "--format=%(HEAD)%00" + commit + "%00%(refname:lstrip=2)%00%(worktreepath)", "refs/heads"}
+	// A tag may be all that keeps a commit made on a detached HEAD. There can be thousands, so they are left unread while none is new.
+	if info, err := os.Stat(w.CommonDir + "/refs/tags"); err != nil || w.isNew(info.ModTime()) {
+		args = append(args, "refs/tags")
+	}
+	lines, err := repo.Lines(ctx, args...)
 	if err != nil {
 		return r, err
 	}
@@ -138,7 +145,7 @@ func (w *Watch) madeHere(ctx context.Context, fresh []Commit, onTop bool, elsewh
 		return nil, err
 	}
 	isLocal := func(sha string) bool { return slices.Contains(local, sha) }
-	if onTop && !slices.ContainsFunc(shas, func(sha string) bool { return !isLocal(sha) }) {
+	if onTop && w.Rebasing == "" && !slices.ContainsFunc(shas, func(sha string) bool { return !isLocal(sha) }) {
 		return fresh, nil
 	}
 

@@ -25,6 +25,8 @@ type Watch struct {
 	Since     int64  `json:"since"` // commits written before this time, in Unix nanoseconds, are somebody else's
 	// Seen holds the tips of the branches that looked new last time, so that each commit is judged once.
 	Seen []string `json:"seen,omitempty"`
+	// Rebasing is what HEAD was before a rebase that had stopped last time, as at a conflict.
+	Rebasing string `json:"rebasing,omitempty"`
 }
 
 // Top returns the top folder of the checkout that holds dir, without starting git.
@@ -69,6 +71,20 @@ func (w *Watch) Submodules() (dirs []string) {
 	return dirs
 }
 
+// WorktreesSince returns the folders of the repository's worktrees that were added from a time on.
+func (w *Watch) WorktreesSince(since time.Time) (dirs []string) {
+	recent := *w
+	recent.startAt(since)
+	entries, _ := os.ReadDir(filepath.Join(w.CommonDir, "worktrees")) // most repositories have none
+	for _, entry := range entries {
+		gitDir := filepath.Join(w.CommonDir, "worktrees", entry.Name())
+		if info, err := os.Stat(gitDir + "/gitdir"); err == nil && recent.isNew(info.ModTime()) {
+			dirs = append(dirs, filepath.Dir(resolve(gitDir, readFile(gitDir+"/gitdir"))))
+		}
+	}
+	return dirs
+}
+
 // Moved reports whether anything may have been committed since the last look.
 func (w *Watch) Moved() bool { return w.stamp() != w.Stamp }
 
@@ -78,8 +94,13 @@ func (w *Watch) Skip(ctx context.Context) {
 	w.startAt(time.Now())
 	if stamp := w.stamp(); stamp != w.Stamp || w.Since < before { // or the clock went back
 		refs, _ := w.readRefs(ctx) // without them, Since alone tells old from new
-		w.Stamp, w.Head, w.Seen = stamp, refs.head, refs.tips
+		w.moveOn(stamp, refs)
 	}
+}
+
+func (w *Watch) moveOn(stamp string, r refs) {
+	w.Stamp, w.Head, w.Seen = stamp, r.head, r.tips
+	w.Rebasing = readFile(w.GitDir+"/rebase-merge/orig-head") + readFile(w.GitDir+"/rebase-apply/orig-head")
 }
 
 func (w *Watch) startAt(t time.Time) {

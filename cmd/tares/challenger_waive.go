@@ -28,9 +28,7 @@ func newChallengerWaiveCommand(ui *terminal) *cobra.Command {
 		ValidArgsFunction: completeFindings,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var opts challengerWaiveOptions
-			if len(args) > 0 {
-				opts = challengerWaiveOptions{choice: args[0], reason: strings.Join(args[1:], " ")}
-			}
+			opts.choice, opts.reason = challenger.SplitChoice(strings.Join(args, " "))
 			return runChallengerWaive(cmd.Context(), ui, opts)
 		},
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"tares/internal/event"
+	"tares/internal/proc"
 )
 
 // MaxInstructions is how many bytes of instructions a review takes. They travel
@@ -106,8 +107,8 @@ func (c CLI) exec(ctx context.Context, dir, sandbox, stdin string, args ...strin
 	}
 	cmd := c.command(dir, append(append([]string{"exec", "-s", sandbox, "-C", dir}, args...), flags...)...)
 	cmd.Stdin = strings.NewReader(stdin)
-	out, err := cmd.Run(ctx)
-	t := readTurn(out.Stdout)
+	stdout, err := runTethered(ctx, cmd)
+	t := readTurn(stdout)
 	switch {
 	case t.failure != "":
 		return t, turnFailure(t.failure, time.Now())
@@ -117,6 +118,28 @@ func (c CLI) exec(ctx context.Context, dir, sandbox, stdin string, args ...strin
 		return t, errors.New("the Codex CLI ended without completing its turn")
 	}
 	return t, nil
+}
+
+// runTethered runs Codex so that it stops spending if this process is killed.
+func runTethered(ctx context.Context, c proc.Cmd) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	cmd := c.Exec(ctx)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	if release, err := proc.Tether(proc.Identify(cmd.Process.Pid)); err != nil {
+		cancel(err)
+	} else {
+		defer release()
+	}
+	err := proc.Wait(ctx, cmd)
+	if exit, ok := errors.AsType[*proc.ExitError](err); ok {
+		exit.Stderr = strings.TrimSpace(stderr.String())
+	}
+	return stdout.Bytes(), err
 }
 
 // turn is what `codex exec --json` printed.
