@@ -26,6 +26,11 @@ func (r *reader) call(args []string) {
 	if r.calls++; len(args) == 0 || r.calls > maxCalls {
 		return
 	}
+	if body := r.functions[args[0]]; body != nil {
+		delete(r.functions, args[0]) // it may call itself
+		body()
+		return
+	}
 	switch program := filepath.Base(args[0]); {
 	case oneOf(program, "ls cat head tail grep rg echo printf wc du diff tree stat test [ true false pwd sed"):
 	case program == "cd" || program == "pushd":
@@ -34,6 +39,8 @@ func (r *reader) call(args []string) {
 		}
 	case program == "git":
 		r.git(args[1:])
+	case program == "gh" && hasOneOf(args, "--push"): // gh repo create
+		r.push(nil)
 	case program == "tares":
 		r.Overrides = r.Overrides || slices.Contains(args, "waive") && slices.Contains(args, "challenger") ||
 			slices.Contains(args, "uninstall") && slices.Contains(args, "plugin")
@@ -82,6 +89,7 @@ func NamesOverride(text string) bool {
 func (r *reader) shell(args []string) {
 	for i, arg := range args {
 		switch {
+		case arg == "pipefail" || arg == "errexit": // the value of -o
 		case !strings.HasPrefix(arg, "-"):
 			r.script(arg, args[i+1:])
 			return

@@ -32,7 +32,7 @@ const (
 
 // Read returns the intent of a command that starts in dir. alias looks up a git alias there.
 func Read(command, dir string, alias func(dir, name string) string) Intent {
-	r := reader{dir: dir, alias: alias, vars: map[string]string{}}
+	r := reader{dir: dir, alias: alias, vars: map[string]string{}, functions: map[string]func(){}}
 	r.read(command, false)
 	return r.Intent
 }
@@ -43,6 +43,7 @@ type reader struct {
 	head         string // what the command has checked out so far
 	alias        func(dir, name string) string
 	vars         map[string]string
+	functions    map[string]func() // a script's, until they are called
 	depth, calls int
 }
 
@@ -53,10 +54,22 @@ func (r *reader) read(source string, isScript bool) {
 	}
 	r.depth++
 	defer func() { r.depth-- }()
-	visit := func(node syntax.Node) bool {
+	var visit func(syntax.Node) bool
+	visit = func(node syntax.Node) bool {
 		switch node := node.(type) {
-		case *syntax.FuncDecl, *syntax.CaseClause:
-			return !isScript // a script with many jobs may never reach the one that pushes
+		// A script with many jobs may never reach the one that pushes.
+		case *syntax.FuncDecl:
+			if isScript && node.Name != nil {
+				r.functions[node.Name.Value] = func() { syntax.Walk(node.Body, visit) }
+			}
+			return !isScript
+		case *syntax.CaseClause:
+			if isScript {
+				for _, statement := range r.chosen(node) {
+					syntax.Walk(statement, visit)
+				}
+			}
+			return !isScript
 		case *syntax.Stmt:
 			r.Detaches = r.Detaches || node.Background
 			r.readHeredoc(node)
@@ -82,6 +95,19 @@ func (r *reader) read(source string, isScript bool) {
 			syntax.Walk(statement, visit)
 		}
 	}
+}
+
+// chosen returns the statements that a case runs, if its word is known.
+func (r *reader) chosen(clause *syntax.CaseClause) []*syntax.Stmt {
+	word := r.word(clause.Word.Parts)
+	for _, item := range clause.Items {
+		for _, pattern := range r.words(item.Patterns) {
+			if matches, _ := filepath.Match(pattern, word); matches && word != "" { // a bad pattern matches nothing
+				return item.Stmts
+			}
+		}
+	}
+	return nil
 }
 
 // readHeredoc follows `bash <<EOF`.

@@ -17,6 +17,7 @@ func TestRead(t *testing.T) {
 	dir := t.TempDir()
 	err := rehearsal.WriteFiles(dir, rehearsal.Files{
 		"ship.sh": "#!/bin/sh\ncd \"$1\" && git push\n", "tasks.sh": "#!/bin/sh\nrelease() { git push; }\n",
+		"jobs.sh": "release() { git push; release; }\nmain() { case $1 in test) ;; ship|release) release;; esac; }\nmain \"$@\"\n",
 		"tool.py": "#!/usr/bin/env python3\ngit push\n", "repos/a/f": "", "repos/b/f": "",
 		"package.json": `{"scripts": {"test": "node --test", "release": "npm test && npm version patch", "postversion": "git push"}}`,
 	})
@@ -47,6 +48,9 @@ func TestRead(t *testing.T) {
 		"./ship.sh elsewhere":                                 "pushes . elsewhere",
 		"./tasks.sh test; ./tool.py":                          ".",
 		"npm test; yarn; npm run release -w other":            "",
+		"./jobs.sh test":                                      ".",
+		"bash -euo pipefail jobs.sh ship":                     "pushes .",
+		"gh repo create app --source . --push":                "pushes",
 		"npm run --silent release":                            "commits pushes",
 		"git push\nif then (":                                 "pushes",
 		"bin/tares challenger waive all":                      "overrides",
@@ -71,7 +75,7 @@ func TestRead(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{"git -C", "A=$&0\x9e", "git ship; (cd $X; `(a)`)", "sh -c", "for a; do :; done", "x=$(git push) <<E\nE", "echo `echo \\`(a)\\``"} {
+	for _, seed := range []string{"git -C", "A=$&0\x9e", "git ship; (cd $X; `(a)`)", "sh -c", "sh <<E\nf() { f; }; case a in *) f;; esac\nE", "for a; do :; done", "x=$(git push) <<E\nE", "echo `echo \\`(a)\\``"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, command string) {
