@@ -206,7 +206,7 @@ func (c *Crew) RepoName(typed string) string {
 
 // Save keeps settings as the crew's answers.
 func (c *Crew) Save(ctx context.Context, s settings.Settings) error {
-	if err := CheckBases(ctx, s); err != nil {
+	if err := CheckRepos(ctx, s); err != nil {
 		return err
 	}
 	c.Settings = s

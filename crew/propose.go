@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"tares/crew/settings"
 	"tares/crew/workspace"
@@ -34,12 +35,16 @@ func ProposeBase(ctx context.Context, dir string, pushes bool) (string, error) {
 // ProposeCommands returns set-up and test commands for the project in dir. Either may be empty.
 func ProposeCommands(dir string) (setup, test string) { return workspace.Detect(dir) }
 
-// CheckBases refuses a base that git would not call a branch, and starts WorkBranch from HEAD where it is missing.
-func CheckBases(ctx context.Context, s settings.Settings) error {
+// CheckRepos refuses a repository with no tests, or with a base that git would
+// not call a branch. It starts WorkBranch from HEAD where that is missing.
+func CheckRepos(ctx context.Context, s settings.Settings) error {
 	for _, repo := range s.Repos {
 		source := git.Repo{Dir: repo.Path}
 		if _, err := git.Open(ctx, repo.Path); err != nil {
 			return workspace.Missing(repo, err)
+		}
+		if strings.TrimSpace(repo.Test) == "" {
+			return fmt.Errorf("%s has no test command, and nothing lands untested; add --test CMD", repo.Name)
 		}
 		if name, err := source.Output(ctx, "check-ref-format", "--branch", repo.Base); err != nil || name != repo.Base {
 			return fmt.Errorf("%q cannot be the base of %s; name one of the branches that `git branch` lists", repo.Base, repo.Name)

@@ -31,6 +31,7 @@ type Report struct {
 	TestsRemoved []RemovedTests   `json:"tests_removed"`
 	Answers      []store.Entry    `json:"orchestrator_answers"`
 	Flaky        []store.Entry    `json:"flaky"`
+	Saved        []store.Entry    `json:"saved"` // work that did not land
 	RunCost      float64          `json:"run_cost_usd"`
 	Cost         event.Cost       `json:"cost"` // since the crew was made
 }
@@ -77,10 +78,11 @@ func (c *Crew) Report(ctx context.Context, period time.Duration) (Report, error)
 			r.Open = append(r.Open, b.Line(t))
 		}
 	}
-	answers, answersErr := c.Store.Entries(board.Answered, since)
-	flaky, flakyErr := c.Store.Entries(board.Flaky, since)
-	r.Answers, r.Flaky = append([]store.Entry{}, answers...), append([]store.Entry{}, flaky...)
-	err = errors.Join(answersErr, flakyErr, c.reportLanded(ctx, &r), c.reportFindings(ctx, &r))
+	for kind, list := range map[board.EntryKind]*[]store.Entry{board.Answered: &r.Answers, board.Flaky: &r.Flaky, board.Rescued: &r.Saved} {
+		entries, entriesErr := c.Store.Entries(kind, since)
+		*list, err = append([]store.Entry{}, entries...), errors.Join(err, entriesErr)
+	}
+	err = errors.Join(err, c.reportLanded(ctx, &r), c.reportFindings(ctx, &r))
 	return r, err
 }
 

@@ -3,6 +3,7 @@ package crew
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -19,14 +20,27 @@ import (
 // saved ones, with the flags of its `crew up`.
 func (c *Crew) RunFile() string { return c.Path("run.toml") }
 
-// Running returns the supervisor's settings, or false if none is running.
-func (c *Crew) Running() (settings.Settings, bool, error) {
+// Running reports whether the crew has a supervisor.
+func (c *Crew) Running() bool {
 	b, err := c.Load()
-	if err != nil || b.Run.Supervisor.PID == 0 {
-		return settings.Settings{}, false, err
+	return err == nil && b.Run.Supervisor.PID != 0
+}
+
+// Current returns the settings of the run that is going on, or that was cut
+// short. After `crew down`, or a change to the saved ones, it returns those.
+func (c *Crew) Current() (settings.Settings, error) {
+	run, runErr := os.Stat(c.RunFile())
+	saved, err := os.Stat(c.SettingsFile())
+	if runErr != nil || err != nil || !c.Running() && saved.ModTime().After(run.ModTime()) {
+		return c.Settings, err
 	}
 	s, err := settings.Load(c.RunFile())
-	return s, true, err
+	for _, repo := range c.Settings.Repos {
+		if s.Repo(repo.Name) == nil { // it has just joined
+			s.Repos = append(s.Repos, repo)
+		}
+	}
+	return s, err
 }
 
 // Configure gives the supervisor its settings, now or when it starts.
@@ -40,9 +54,14 @@ func (c *Crew) Configure(s settings.Settings) error {
 	})
 }
 
-// Down ends the supervisor and all that it started, and keeps all work. It
-// reports whether there was anything to end.
+// Down ends the supervisor, all that it started, and the run's flags, and keeps
+// all work. It reports whether there was anything to end.
 func (c *Crew) Down() (ended bool, err error) {
+	ended, err = c.stop()
+	return ended, errors.Join(err, os.RemoveAll(c.RunFile()))
+}
+
+func (c *Crew) stop() (ended bool, err error) {
 	b, err := c.Store.Load()
 	if err == nil && b.Run.Supervisor.Alive() {
 		ended = true

@@ -17,7 +17,7 @@ import (
 // saved under refs/tares/saved. It tells did of each thing as it goes.
 func (c *Crew) Tidy(ctx context.Context, did func(string)) error {
 	if leftovers := c.Leftovers(); len(leftovers) > 0 {
-		if _, err := c.Down(); err != nil {
+		if _, err := c.stop(); err != nil {
 			return err
 		}
 		did("cleared away " + strings.Join(leftovers, " and "))

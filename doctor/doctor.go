@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"tares/internal/claude"
 	"tares/internal/codex"
+	"tares/internal/git"
 	"tares/internal/text"
 	"tares/lsp"
 )
@@ -152,7 +154,14 @@ func Run(ctx context.Context, input Input) Report {
 		i := slices.Index(running, <-finished)
 		running = slices.Delete(running, i, i+1)
 	}
-	return Report{Checks: slices.Concat(results...), Servers: inOrder(e.working), lacking: inOrder(e.lacking), unshared: inOrder(e.unshared)}
+	checks := slices.Concat(results...)
+	here, _ := git.Open(ctx, ".") // outside a repository, every one is elsewhere
+	for i, check := range checks {
+		if check.Repo != "" && check.Repo != here.Dir && strings.HasPrefix(check.Fix, "tares factory crew") {
+			checks[i].Fix = "cd " + text.ShellWord(check.Repo) + " && " + check.Fix
+		}
+	}
+	return Report{Checks: checks, Servers: inOrder(e.working), lacking: inOrder(e.lacking), unshared: inOrder(e.unshared)}
 }
 
 func inOrder(set map[*lsp.Server]bool) []*lsp.Server {

@@ -130,7 +130,10 @@ func BenchmarkCrewBatch(b *testing.B) {
 	s := newSite(b, rehearsal.Files{"test.sh": "#!/bin/sh\necho >> ~/runs\n"})
 	s.add(strings.Fields("A B C D E F G H")...)
 	s.work(3, "--builders", "4", "--merge", "approve", "--trust-tests")
-	s.work(0, "--merge", "auto")
+	for _, item := range s.board().Desk {
+		s.do("desk", "answer", item.ID, "approve")
+	}
+	s.work(0)
 	rehearsal.Figure("crew: test runs for 8 green branches that are ready together", float64(len(s.read("home/runs"))), 2, "", "")
 }
 

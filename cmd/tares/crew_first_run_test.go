@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"tares/internal/rehearsal"
@@ -97,4 +98,36 @@ func TestTrialDoesWhatAStationWould(t *testing.T) {
 	if runs := len(s.Codex.Runs()); runs != 1 {
 		t.Errorf("Codex ran %d times", runs)
 	}
+}
+
+func TestARunKeepsItsFlagsUntilItIsTakenDown(t *testing.T) {
+	s := newSite(t, nil)
+	s.do("crew", "setup", "--yes", "--challenger=false", "--test", "./test.sh")
+	s.expect(s.exits(1, "crew", "up", "--test", ""), "nothing lands untested")
+	s.do("crew", "up", "--budget", "5")
+	s.do("crew", "setup")
+	s.do("crew", "setup", "--builders", "3")
+	s.do("crew", "up", "--builders", "1")
+	if err := syscall.Kill(s.board().SupervisorPID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	s.await("the supervisor is gone", func() bool { return s.board().SupervisorPID == 0 })
+	s.expect(s.do("crew", "up")+s.do("crew", "status"), "its flags still hold", `of \$5.00`)
+	s.do("crew", "down")
+	s.expect(s.do("crew", "up", "--until-done"), `of \$50.00`)
+}
+
+func TestUntilDoneTakesTheCrewDownWithItsTerminal(t *testing.T) {
+	s := newSite(t, nil)
+	s.Claude.Handle(rehearsal.Builder, s.gate().before(endTurn))
+	s.add("Slow")
+	foreground := s.Command(s.repo, "tares", append([]string{"factory"}, upCommand("--until-done")...)...)
+	if err := foreground.Start(); err != nil {
+		t.Fatal(err)
+	}
+	s.awaitHeard(rehearsal.Builder, "Slow")
+	if err := foreground.Process.Signal(syscall.SIGHUP); err != nil || foreground.Wait() == nil {
+		t.Fatal("it should end at a hang-up: ", err)
+	}
+	s.await("the crew is down", func() bool { return s.board().SupervisorPID == 0 })
 }

@@ -20,7 +20,11 @@ type crewFlags struct {
 	set   []string
 	yes   bool
 	named []string // the repositories that the flags are about
+	typed []answer // at the prompts
 }
+
+// answer is a setting as KEY=VALUE, for one repository.
+type answer struct{ repo, assignment string }
 
 // flagSettings gives the setting that each flag stands for.
 var flagSettings = map[string]string{
@@ -63,7 +67,7 @@ func (f *crewFlags) assignments() (all []string) {
 	return append(all, f.set...)
 }
 
-func (f *crewFlags) any() bool { return len(f.dirs)+len(f.assignments()) > 0 }
+func (f *crewFlags) any() bool { return len(f.dirs)+len(f.assignments())+len(f.typed) > 0 }
 
 // gives reports whether the command line has a setting.
 func (f *crewFlags) gives(key string) bool {
@@ -105,11 +109,15 @@ func (f *crewFlags) open(ctx context.Context) (*crew.Crew, error) {
 
 func (f *crewFlags) assign(s *settings.Settings) error {
 	s.Repos = slices.Clone(s.Repos)
+	var answers []answer
 	for _, assignment := range f.assignments() {
 		for _, name := range f.named {
-			if err := s.Set(assignment, s.Repo(name)); err != nil {
-				return usageErrorf("%w", err)
-			}
+			answers = append(answers, answer{name, assignment})
+		}
+	}
+	for _, a := range append(answers, f.typed...) {
+		if err := s.Set(a.assignment, s.Repo(a.repo)); err != nil {
+			return usageErrorf("%w", err)
 		}
 	}
 	if err := s.Check(); err != nil {

@@ -43,7 +43,7 @@ func entryLine(s style, e store.Entry) string {
 	switch e.Kind {
 	case board.Success:
 		words = s.good(words)
-	case board.Trouble, board.Flaky:
+	case board.Trouble, board.Flaky, board.Rescued:
 		words = s.warn(words)
 	}
 	if e.Ticket != "" {

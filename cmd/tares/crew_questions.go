@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -62,8 +64,8 @@ func keyHidesSubscription(ctx context.Context) bool {
 
 func (q interview) takeAsGiven() error {
 	for _, repo := range q.Repos {
-		if repo.Test == "" && !q.flags.gives("repo.test") {
-			return usageErrorf("no test command was found in %s, and Tares invents none; add --test CMD", repo.Path)
+		if strings.TrimSpace(repo.Test) == "" {
+			return usageErrorf("there is no test command for %s, and Tares invents none; add --test CMD", repo.Path)
 		}
 	}
 	q.summarize()
@@ -73,10 +75,13 @@ func (q interview) takeAsGiven() error {
 // ask puts the two questions, and has the rest confirmed.
 func (q interview) ask(account bool) (err error) {
 	if !q.flags.gives("challenger") {
-		err = q.ui.ask(&survey.Confirm{Message: "Should a second model (Codex) check every commit?", Default: q.Challenger}, &q.Challenger)
+		var wanted bool
+		if err = q.ui.ask(&survey.Confirm{Message: "Should a second model (Codex) check every commit?", Default: q.Challenger}, &wanted); err == nil && wanted != q.Challenger {
+			err = q.set("challenger", strconv.FormatBool(wanted), "")
+		}
 	}
 	if err == nil && !q.flags.gives("builders") {
-		err = q.input("How many builders?", "builders", strconv.Itoa(q.Builders), nil)
+		err = q.input("How many builders?", "builders", strconv.Itoa(q.Builders), "")
 	}
 	if err == nil && account {
 		err = q.askAccount()
@@ -93,14 +98,13 @@ func (q interview) askAccount() error {
 		Message: claude.APIKeyVariable + " is set, and would override your subscription. Which pays?",
 		Options: []string{"the subscription", "the API key"},
 	}, &choice)
-	q.Account = []string{settings.AccountSubscription, settings.AccountAPIKey}[choice]
-	return err
+	return cmp.Or(err, q.set("account", []string{settings.AccountSubscription, settings.AccountAPIKey}[choice], ""))
 }
 
 func (q interview) confirm() error {
-	for i, repo := range q.Repos {
-		if repo.Test == "" && !q.flags.gives("repo.test") {
-			if err := q.input("Which command runs the tests of "+repo.Name+"?", "repo.test", "", &q.Repos[i]); err != nil {
+	for _, repo := range q.Repos {
+		if strings.TrimSpace(repo.Test) == "" {
+			if err := q.input("Which command runs the tests of "+repo.Name+"?", "repo.test", "", repo.Name); err != nil {
 				return err
 			}
 		}
@@ -118,31 +122,42 @@ func (q interview) confirm() error {
 }
 
 func (q interview) revise() error {
-	for i, repo := range q.Repos {
+	for _, repo := range q.Repos {
 		for _, question := range [][3]string{
 			{"Base branch", "repo.base", repo.Base}, {"Set-up command", "repo.setup", repo.Setup}, {"Test command", "repo.test", repo.Test},
 		} {
-			if err := q.input(question[0]+" of "+repo.Name+":", question[1], question[2], &q.Repos[i]); err != nil {
+			if err := q.input(question[0]+" of "+repo.Name+":", question[1], question[2], repo.Name); err != nil {
 				return err
 			}
 		}
 	}
-	return q.input("Budget for each run, in dollars, or unlimited:", "budget", strings.TrimPrefix(budget(q.Budget), "$"), nil)
+	return q.input("Budget for each run, in dollars, or unlimited:", "budget", strings.TrimPrefix(budget(q.Budget), "$"), "")
 }
 
 // input asks for one setting until it gets a valid answer.
-func (q interview) input(message, key, current string, repo *settings.Repo) error {
+func (q interview) input(message, key, current, repo string) error {
 	var answer string
 	return q.ui.ask(&survey.Input{Message: message, Default: current}, &answer, survey.WithValidator(func(typed any) error {
-		value := strings.TrimSpace(fmt.Sprint(typed))
-		if value == "" && key == "repo.test" {
+		switch value := strings.TrimSpace(fmt.Sprint(typed)); {
+		case value == "" && key == "repo.test":
 			return errors.New("nothing lands untested; type `true` if there are no tests")
+		case value == current:
+			return nil
+		default:
+			return q.set(key, value, repo)
 		}
-		if err := q.Set(key+"="+value, repo); err != nil {
-			return err
-		}
-		return q.Check()
 	}))
+}
+
+// set takes an answer, unless it is not valid.
+func (q interview) set(key, value, repo string) error {
+	changed := *q.Settings
+	changed.Repos = slices.Clone(changed.Repos)
+	if err := cmp.Or(changed.Set(key+"="+value, changed.Repo(repo)), changed.Check()); err != nil {
+		return err
+	}
+	*q.Settings, q.flags.typed = changed, append(q.flags.typed, answer{repo, key + "=" + value})
+	return nil
 }
 
 func (q interview) summarize() {

@@ -62,6 +62,7 @@ func printReport(ui *terminal, r crew.Report) {
 	entry := func(e store.Entry) []string { return []string{e.Ticket, text.Head(e.Text, 600)} }
 	section(ui, "Decided by the orchestrator in your place", r.Answers, entry)
 	section(ui, "Flaky tests", r.Flaky, entry)
+	section(ui, "Saved, but not landed", r.Saved, entry)
 	ui.printf("\n%s", ui.style.dim("In all, this crew has cost "+breakdown(r.Cost)+"."))
 }
 

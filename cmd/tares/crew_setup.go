@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,7 @@ func newCrewSetupCommand(ui *terminal) *cobra.Command {
 		Short: "Change the crew's saved answers",
 		Long: `Change the crew's saved answers, by flag or, with none, by question. A running
 crew takes them up at once. The path of the settings file is printed on stdout;
-after editing that file, run this again for a running crew to read it.`,
+what you edit in that file counts from the next start.`,
 		Example: `  tares factory crew setup --builders 4 --budget 100
   tares factory crew setup --set builder.model=opus --set reviewer.effort=high
   tares factory crew setup --set stop_at=06:30`,
@@ -50,7 +51,7 @@ func runCrewSetup(ctx context.Context, ui *terminal, opts *crewSetupOptions) err
 	case ui.interactive && !opts.yes && !opts.any() && !opts.forget:
 		err = q.ask(keyHidesSubscription(ctx))
 	default:
-		q.summarize()
+		err = q.takeAsGiven()
 	}
 	if err != nil {
 		return err
@@ -70,17 +71,24 @@ func runCrewSetup(ctx context.Context, ui *terminal, opts *crewSetupOptions) err
 	return nil
 }
 
-// adopt saves settings, and gives them to the crew if it is running.
+// adopt saves settings, and makes the same changes to a run that is under way, which keeps its other flags.
 func (opts *crewSetupOptions) adopt(ctx context.Context, ui *terminal, c *crew.Crew, s settings.Settings) error {
-	_, running, err := c.Running()
-	if err == nil && running {
-		err = proveSettings(ctx, ui, c, s)
+	if c.Settings.Answered() && !opts.any() {
+		return nil
+	}
+	run, err := c.Current()
+	underWay := c.Running() || !reflect.DeepEqual(run, c.Settings)
+	if err == nil && underWay {
+		run, err = opts.apply(ctx, run)
+	}
+	if err == nil && c.Running() {
+		err = proveSettings(ctx, ui, c, run)
 	}
 	if err == nil {
 		err = c.Save(ctx, s)
 	}
-	if err != nil || !running {
+	if err != nil || !underWay {
 		return err
 	}
-	return c.Configure(s)
+	return c.Configure(run)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 	"tares/crew/board"
 	"tares/crew/settings"
 	"tares/doctor"
+	"tares/internal/proc"
 	"tares/internal/text"
 	"tares/lsp"
 )
@@ -88,12 +90,11 @@ func runCrewUp(ctx context.Context, ui *terminal, opts *crewUpOptions) error {
 	if err != nil {
 		return err
 	}
-	_, running, err := c.Running()
-	if err == nil && (!running || opts.any()) {
-		err = opts.configure(ctx, ui, c)
-	}
-	if err != nil {
-		return err
+	running := c.Running()
+	if !running || opts.any() {
+		if err := opts.configure(ctx, ui, c); err != nil {
+			return err
+		}
 	}
 	var goal string
 	if opts.goal != "" {
@@ -116,6 +117,12 @@ func runCrewUp(ctx context.Context, ui *terminal, opts *crewUpOptions) error {
 	asks := ui.interactive && !opts.yes
 	switch {
 	case opts.untilDone:
+		// However this process ends, as when its terminal closes, the crew ends too.
+		release, err := proc.Tether(supervisor)
+		if err != nil {
+			return err
+		}
+		defer release()
 		return seeThrough(ctx, ui, c, journal, asks)
 	case goal != "" && asks:
 		if err := seePlanned(ctx, ui, c, journal, goal); err != nil {
@@ -129,7 +136,13 @@ func runCrewUp(ctx context.Context, ui *terminal, opts *crewUpOptions) error {
 
 // configure settles and proves the settings of this run.
 func (opts *crewUpOptions) configure(ctx context.Context, ui *terminal, c *crew.Crew) error {
-	s, err := opts.apply(ctx, c.Settings)
+	s, err := c.Current()
+	if err == nil && !c.Running() && !reflect.DeepEqual(s, c.Settings) {
+		ui.notef("The last run was cut short, so its flags still hold; `tares factory crew down` drops them.")
+	}
+	if err == nil {
+		s, err = opts.apply(ctx, s)
+	}
 	if err != nil {
 		return err
 	}
@@ -151,7 +164,12 @@ func (opts *crewUpOptions) configure(ctx context.Context, ui *terminal, c *crew.
 		err = c.Save(ctx, s)
 	case joined:
 		saved := c.Settings
-		saved.Repos = s.Repos
+		saved.Repos = slices.Clone(saved.Repos)
+		for i, repo := range saved.Repos {
+			if !repo.Answered() {
+				saved.Repos[i] = *s.Repo(repo.Name)
+			}
+		}
 		err = c.Save(ctx, saved)
 	}
 	if err != nil {
@@ -162,7 +180,7 @@ func (opts *crewUpOptions) configure(ctx context.Context, ui *terminal, c *crew.
 
 // proveSettings runs the doctor's checks, and gives the stations the language servers that work.
 func proveSettings(ctx context.Context, ui *terminal, c *crew.Crew, s settings.Settings) error {
-	if err := crew.CheckBases(ctx, s); err != nil {
+	if err := crew.CheckRepos(ctx, s); err != nil {
 		return err
 	}
 	input := doctorInput(s)

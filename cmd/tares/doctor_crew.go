@@ -89,12 +89,17 @@ func examinee(ctx context.Context, dir string, known []settings.Repo) (settings.
 	if info, statErr := os.Stat(dir); i < 0 && (err != nil || statErr != nil || !info.IsDir()) {
 		return settings.Repo{}, usageErrorf("--repo %s is not a folder", dir)
 	}
-	if checkout, err := git.Open(ctx, dir); err == nil {
-		dir = checkout.Dir
-		i = slices.IndexFunc(known, func(r settings.Repo) bool { return r.Path == dir })
-	}
 	if i >= 0 && known[i].Answered() {
 		return known[i], nil
+	}
+	if c, err := crew.Open(ctx, dir); err == nil {
+		defer c.Close()
+		if repo := c.Repo(c.Here); repo.Answered() {
+			return *repo, nil
+		}
+	}
+	if checkout, err := git.Open(ctx, dir); err == nil {
+		dir = checkout.Dir
 	}
 	repo := settings.Repo{Name: settings.Name(filepath.Base(dir)), Path: dir}
 	repo.Base, _ = git.Repo{Dir: dir}.Branch(ctx) // the check of git says what is wrong
@@ -105,7 +110,10 @@ func examinee(ctx context.Context, dir string, known []settings.Repo) (settings.
 // runTrial takes the repositories in turn, since their suites may share ports.
 func runTrial(ctx context.Context, s settings.Settings, answered bool) (checks []doctor.Check) {
 	if !answered {
-		s.Challenger = doctor.Codex(ctx, crew.Codex(s)).Status != doctor.Fail
+		codex := doctor.Codex(ctx, crew.Codex(s))
+		if s.Challenger = codex.Status != doctor.Fail; !s.Challenger {
+			checks = append(checks, doctor.Check{ID: "trial.review", Status: doctor.Warn, Detail: "no review was tried, since Codex does not work", Fix: codex.Fix})
+		}
 	}
 	for _, repo := range s.Repos {
 		for _, step := range crew.Trial(ctx, s, repo) {

@@ -81,7 +81,7 @@ func viewBoard(ctx context.Context, finished int) (event.Board, error) {
 
 // noteIfDown says that a change will have no effect until the crew runs.
 func noteIfDown(ui *terminal, c *crew.Crew) {
-	if _, running, err := c.Running(); err == nil && !running {
+	if !c.Running() {
 		ui.notef("%s", ui.errStyle.dim("The crew is down; `tares factory crew up` starts it."))
 	}
 }

@@ -93,6 +93,7 @@ const (
 	Success  EntryKind = "success"
 	Trouble  EntryKind = "trouble"
 	Flaky    EntryKind = "flaky"
+	Rescued  EntryKind = "rescued"  // work that is kept under a ref of its own
 	Answered EntryKind = "answered" // by the orchestrator, in the person's place
 	Decided  EntryKind = "decided"  // by the person
 )
@@ -143,7 +144,7 @@ func (b *Board) Configure(rules Rules, stopAt time.Time) {
 		queue.Obstacle, queue.Red = "", nil
 	}
 	b.withdraw(func(i *Item) bool {
-		return slices.Contains([]Kind{SetupFailed, BaseRed, Account, Unreviewed, Budget, Merge}, i.Kind)
+		return slices.Contains([]Kind{SetupFailed, BaseRed, Account, Unreviewed, Budget}, i.Kind)
 	})
 	for _, t := range b.Tickets {
 		t.RetryCodex = t.Stage == Merging

@@ -15,10 +15,8 @@ import (
 // Attach takes a station's conversation from the supervisor, opens it in this
 // terminal, and gives it back when the person leaves.
 func Attach(ctx context.Context, c *crew.Crew, name string) (err error) {
-	if settings, running, err := c.Running(); err != nil {
+	if c.Settings, err = c.Current(); err != nil {
 		return err
-	} else if running {
-		c.Settings = settings
 	}
 	var task board.Task
 	if err := c.Update(func(b *board.Board) (err error) {

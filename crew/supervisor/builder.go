@@ -60,9 +60,18 @@ func (s *shift) builderPost(ctx context.Context, task board.Task, guest string, 
 		mirrored = 0 // the last process may have died before its commit was copied
 	}
 	p.afterTool = func() {
-		// It fails while the person has the branch checked out, and is tried again after the next call.
-		if moves := w.Moves(); moves != mirrored && w.Mirror(ctx, t.Branch()) == nil {
-			mirrored = moves
+		moves := w.Moves()
+		if moves == mirrored {
+			return
+		}
+		saved, err := w.Mirror(ctx, t)
+		if err != nil {
+			return // as while the person has the branch checked out; it is tried again after the next call
+		}
+		if mirrored = moves; saved != "" {
+			s.record(func(b *board.Board) {
+				b.Log(board.Rescued, t.ID, "your own commit on %s is no part of the ticket, and is saved as %s", t.Branch(), saved)
+			})
 		}
 	}
 	return nil

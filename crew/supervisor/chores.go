@@ -60,7 +60,7 @@ func (s *shift) clear(ctx context.Context, task board.Task) error {
 	s.record(func(b *board.Board) {
 		b.Ticket(t.ID).Prepared = false
 		if len(saved) > 0 {
-			b.Log(board.Progress, t.ID, "what its workspace held beyond the merge is saved as %s", strings.Join(saved, ", "))
+			b.Log(board.Rescued, t.ID, "what its workspace held beyond the merge is saved as %s", strings.Join(saved, ", "))
 		}
 		if complaint != "" {
 			b.Log(board.Trouble, t.ID, "the teardown failed: %s", text.Tail(complaint, 500))

@@ -115,20 +115,31 @@ func (w *Workspace) fetch(ctx context.Context, commit, ref string) error {
 
 // Moves changes whenever HEAD moves, and costs no process.
 func (w *Workspace) Moves() int64 {
-	info, err := os.Stat(filepath.Join(w.GitDir, "logs", "HEAD"))
+	info, err := os.Stat(w.reflog())
 	if err != nil {
 		return 0
 	}
 	return info.Size()
 }
 
-// Mirror brings the person's copy of a ticket's branch up to date.
-func (w *Workspace) Mirror(ctx context.Context, branch string) error {
+// Mirror brings the person's copy of a ticket's branch up to date. If they have
+// committed to it themselves, that is first saved under the ref returned.
+func (w *Workspace) Mirror(ctx context.Context, t *board.Ticket) (saved string, err error) {
 	if operation, _ := w.Operation(); operation != "" {
-		return nil // HEAD holds only part of the work for now
+		return "", nil // HEAD holds only part of the work for now
 	}
-	return w.fetch(ctx, "HEAD", "refs/heads/"+branch)
+	ref := "refs/heads/" + t.Branch()
+	theirs, err := w.yard.Source.Resolve(ctx, ref)
+	if visited, _ := os.ReadFile(w.reflog()); err == nil && !strings.Contains(string(visited), theirs) {
+		saved, err = w.yard.Keep(ctx, t.ID, theirs)
+	}
+	if err != nil {
+		return "", err
+	}
+	return saved, w.fetch(ctx, "HEAD", ref)
 }
+
+func (w *Workspace) reflog() string { return filepath.Join(w.GitDir, "logs", "HEAD") }
 
 // Pin checks that the workspace is fit to hand in, and copies its work into the
 // person's repository. Its errors are for the builder.

@@ -97,17 +97,27 @@ const (
 )
 
 // Test runs a check or the tests on the workspace as it is, after the set-up if
-// a lockfile has changed. Callers take turns.
+// that is out of date. Callers take turns.
 func (w *Workspace) Test(ctx context.Context, command string) (Result, error) {
+	return w.inTurn(ctx, func() (Result, error) {
+		if setup, err := w.install(ctx, untrusted); err != nil || !setup.Passed {
+			return setup, err
+		}
+		return w.runTests(ctx, command)
+	})
+}
+
+func (w *Workspace) inTurn(ctx context.Context, run func() (Result, error)) (Result, error) {
 	select {
 	case w.yard.Runner.turns <- struct{}{}:
 		defer func() { <-w.yard.Runner.turns }()
+		return run()
 	case <-ctx.Done():
 		return Result{}, context.Cause(ctx)
 	}
-	if setup, err := w.install(ctx, untrusted); err != nil || !setup.Passed {
-		return setup, err
-	}
+}
+
+func (w *Workspace) runTests(ctx context.Context, command string) (Result, error) {
 	// A server that the tests leave running would take the next run's port.
 	tag := "TARES_TEST_RUN=" + event.NewID()
 	defer proc.StopTagged(tag, proc.Grace)

@@ -95,7 +95,8 @@ type record struct {
 	Ready     bool     // it has been cloned and set up
 	Claimed   bool     // it is a builder's, so nothing in it may be thrown away
 	Depends   string   // a digest of the set-up command and the lockfiles that it last ran on
-	Installed []string // the untracked paths that the set-up left
+	Installed []string // the untracked paths that do not depend on the project's own code
+	Builds    bool     // the set-up leaves more than dependencies, so it has to run for every tree
 	Bases     []string // the commits that it has been given as its base
 }
 

@@ -105,7 +105,7 @@ func TestEveryKindOfCloneCanBeWorkedOn(t *testing.T) {
 
 func TestSetUpRunsAgainOnlyWhenDependenciesChange(t *testing.T) {
 	f := newFixture(t, rehearsal.Files{"package.json": `{"dependencies": {"a": "1"}}`, "web/yarn.lock": "1"})
-	f.repo.Setup = "echo $TARES_SLOT >> ~/installs; mkdir -p deps; touch deps/installed"
+	f.repo.Setup = "echo $TARES_SLOT >> ~/installs; mkdir -p node_modules; touch node_modules/installed"
 	f.repo.Teardown = "echo down $TARES_SLOT >> ~/installs"
 	first, _, _ := f.claim("T1")
 	w, _, _ := f.claim("T2")
@@ -150,15 +150,47 @@ func TestSuitesTakeTurnsUnlessMoreAreAllowed(t *testing.T) {
 }
 
 func TestATestRunSeesNothingOfTheOneBefore(t *testing.T) {
-	f := newFixture(t, rehearsal.Files{".gitignore": "dist\ndeps\n", "a.txt": "clean"})
-	f.repo.Setup = "mkdir deps; touch deps/installed"
+	f := newFixture(t, rehearsal.Files{".gitignore": "dist\nnode_modules\n", "a.txt": "clean"})
+	f.repo.Setup = "mkdir node_modules; touch node_modules/installed"
 	yard, base := f.yard()
 	for range 2 {
-		result, err := yard.Prove(t.Context(), "test -e deps/installed -a ! -e dist -a ! -e stray && grep clean a.txt && touch dist stray && echo dirty > a.txt", base.Commit, base.Commit)
+		result, err := yard.Prove(t.Context(), "test -e node_modules/installed -a ! -e dist -a ! -e stray && grep clean a.txt && touch dist stray && echo dirty > a.txt", base.Commit, base.Commit)
 		if err != nil || !result.Passed {
 			t.Fatal(err, result.Output)
 		}
 	}
+}
+
+func TestWhatTheSetUpBuildsIsBuiltFromTheCodeUnderTest(t *testing.T) {
+	f := newFixture(t, rehearsal.Files{".gitignore": "dist\n", "src/sum": "right", "src/old": ""})
+	f.repo.Setup = "mkdir -p dist; cp src/* dist"
+	w, ticket, base := f.claim("T1")
+	w.yard.Ready(t.Context(), base.Commit)
+	f.Sh(w.Dir, "echo wrong > src/sum; git rm -q src/old; git commit -qam Break")
+	handIn, err := w.Pin(t.Context(), ticket, base.Commit, "")
+	f.must(err)
+	if result, err := w.Test(t.Context(), "grep right dist/sum"); err != nil || result.Passed {
+		t.Errorf("the builder's tests pass on the base's build: %v", err)
+	}
+	if result, err := w.yard.Prove(t.Context(), "grep right dist/sum || ls dist/old", base.Commit, handIn.To); err != nil || result.Passed {
+		t.Errorf("the queue's tests pass on the base's build: %v", err)
+	}
+}
+
+func TestThePersonsCommitOnATicketsBranchIsKept(t *testing.T) {
+	f := newFixture(t, nil)
+	w, ticket, _ := f.claim("T1")
+	mirror := func(script string) string {
+		f.Sh(w.Dir, script)
+		saved, err := w.Mirror(t.Context(), ticket)
+		f.must(err)
+		return saved
+	}
+	if saved := mirror("git commit -q --allow-empty -m One") + mirror("git commit -q --amend --allow-empty -m Two"); saved != "" {
+		t.Errorf("the builder's own commit is saved as %s", saved)
+	}
+	f.Sh(f.repo.Path, "git switch -q tares/T1; git commit -q --allow-empty -m Mine; git switch -q main")
+	f.want(f.repo.Path, "git log -1 --format=%s "+mirror("git commit -q --allow-empty -m Three"), "Mine")
 }
 
 func TestLongOutputKeepsItsFailuresAndItsEnd(t *testing.T) {
