@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,16 +54,23 @@ func (c *Crew) Revert(ctx context.Context, id string) (result Reverted, err erro
 		Title: text.Head(fmt.Sprintf("Revert %s: %s", old.ID, old.Title), board.MaxTitle-3), Repo: old.Repo,
 		Body: fmt.Sprintf("Undo %s, which landed as the commits %s..%s, and keep what has landed since.", old.ID, landed.From, landed.To),
 	}
-	onto := ""
-	if b.Goal(old.Goal) != nil && !b.Goal(old.Goal).Delivered {
-		onto = old.Onto // it has not left its goal's branch yet
+	if old.Onto != "" { // it has not left its goal's branch
+		if spec.Goal = b.Goal(old.Goal); spec.Goal == nil || spec.Goal.Delivered {
+			return result, fmt.Errorf("%s is not on the base but in its goal's pull request; ask for the change with `tares factory crew tell %s MESSAGE`", old.ID, cmp.Or(old.Carrier, "TICKET"))
+		}
 	}
-	handIn, err := undo(ctx, yard, onto, landed, spec)
+	if i := slices.IndexFunc(b.Tickets, func(t *board.Ticket) bool { return t.Body == spec.Body && !t.Finished() }); i >= 0 {
+		return result, fmt.Errorf("%s is reverting it already; see `tares factory ticket show %[1]s`", b.Tickets[i].ID)
+	}
+	handIn, err := undo(ctx, yard, old.Onto, landed, spec)
 	if _, result.Conflict = errors.AsType[*git.ConflictError](err); err != nil && !result.Conflict {
 		return result, err
 	}
 	err = c.Update(func(b *board.Board) (err error) {
 		var t *board.Ticket
+		if spec.Goal != nil {
+			spec.Goal = b.Goal(spec.Goal.ID)
+		}
 		if result.Conflict {
 			t, err = b.Add(spec)
 		} else {
@@ -70,10 +78,6 @@ func (c *Crew) Revert(ctx context.Context, id string) (result Reverted, err erro
 		}
 		if err != nil {
 			return err
-		}
-		if g := b.Goal(old.Goal); g != nil && onto != "" {
-			g.Join(t)
-			t.Onto = onto
 		}
 		result.Ticket = t.ID
 		return nil

@@ -25,6 +25,7 @@ import (
 	"tares/crew/workspace"
 	"tares/internal/api"
 	"tares/internal/config"
+	"tares/internal/event"
 	"tares/internal/git"
 	"tares/internal/text"
 )
@@ -247,7 +248,19 @@ func (c *Crew) allowForDowntime(b *board.Board) {
 
 // Command carries out a person's command.
 func (c *Crew) Command(command api.CrewCommand) error {
-	return c.Update(func(b *board.Board) error { return b.Apply(command) })
+	err := c.Update(func(b *board.Board) error { return b.Apply(command) })
+	if err == nil {
+		c.Record(event.CrewCommanded, command, map[string]string{})
+	}
+	return err
+}
+
+// Record puts an event in the outbox. The crew goes on whatever becomes of its record, so a failure is dropped.
+func (c *Crew) Record(kind string, data any, labels map[string]string) {
+	labels[event.LabelCrew], labels[event.LabelRepo] = c.ID, c.Settings.Repos[0].Name
+	if e, err := event.New(event.SourceCrew, kind, "", labels, data); err == nil {
+		_ = event.Enqueue(e)
+	}
 }
 
 // Tag is in the environment of every station and command that the crew starts, and of their children.

@@ -43,6 +43,7 @@ type Landed struct {
 	Commit   string  `json:"commit"`
 	Diffstat string  `json:"diffstat"`
 	Cost     float64 `json:"cost_usd"`
+	OnlyOn   string  `json:"only_on,omitempty"` // its goal's branch, until that is merged
 }
 
 // Remarked is a finding on a ticket, or on a plan.
@@ -94,7 +95,7 @@ func (c *Crew) reportLanded(ctx context.Context, r *Report) error {
 		}
 		// The commits are gone if the person has since rewritten the base and collected the garbage.
 		stat, _ := c.Diff(ctx, t, "--shortstat")
-		r.Landed = append(r.Landed, Landed{t.ID, t.Title, t.Work().To, strings.TrimSpace(stat), t.Cost.Total()})
+		r.Landed = append(r.Landed, Landed{t.ID, t.Title, t.Work().To, strings.TrimSpace(stat), t.Cost.Total(), t.Onto})
 		if t.Unreviewed {
 			r.Unreviewed = append(r.Unreviewed, t.ID)
 		}

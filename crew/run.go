@@ -139,3 +139,17 @@ func (c *Crew) Died() error {
 	words := cmp.Or(strings.TrimPrefix(strings.TrimSpace(string(log)), "tares: "), "it was ended from outside")
 	return fmt.Errorf("the supervisor has stopped: %s\nNo work is lost; `tares factory crew up` carries on", text.Head(words, 2000))
 }
+
+// Fits refuses settings under which open work would land somewhere else than it set out for.
+func (c *Crew) Fits(s settings.Settings) error {
+	b, err := c.Load()
+	if err != nil {
+		return err
+	}
+	for _, t := range b.Tickets {
+		if (t.Pull != nil && t.Pull.Number != 0 && !t.Pull.Closed && t.Stage != board.Merged || t.Onto != "" && !t.Finished()) && s.Merge != settings.MergePull {
+			return fmt.Errorf("%s is on its way through a pull request; add --merge pr until that is merged or closed", t.ID)
+		}
+	}
+	return nil
+}

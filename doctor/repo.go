@@ -70,10 +70,9 @@ func (e *exam) checkGit(ctx context.Context, dir string) Check {
 		return failf(here+" status", "%v", err)
 	case tip == "" && base == current:
 		return failf(here+` commit --allow-empty -m "Start"`, "the base branch %s has no commit yet", base)
-	case tip == "" && current != "" && startOf(ctx, repo.Repo, base) == "HEAD":
-		return failf("tares factory crew setup --base "+text.ShellWord(current), "the base branch %s does not exist", base)
 	case tip == "":
-		return failf(here+" branch "+text.ShellWord(base)+" "+startOf(ctx, repo.Repo, base), "the base branch %s does not exist", base)
+		return failf(here+" branch "+text.ShellWord(base)+" "+startOf(ctx, repo.Repo, base),
+			"the base branch %s does not exist; make it, or choose another with `tares factory crew setup --base BRANCH`", base)
 	}
 	return okf("git %s, base branch %s, commits as %s", number, base, author)
 }

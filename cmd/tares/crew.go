@@ -10,6 +10,7 @@ import (
 	"tares/crew"
 	"tares/crew/supervisor"
 	"tares/internal/api"
+	"tares/internal/git"
 )
 
 func newCrewCommand(ui *terminal) *cobra.Command {
@@ -40,9 +41,11 @@ func newOrderCommand(ui *terminal, action api.CrewAction, short, done string) *c
 
 // command gives the crew a command, and says that it is done.
 func command(ui *terminal, c *crew.Crew, command api.CrewCommand, done string) error {
+	command.By, _ = git.Repo{Dir: "."}.Config(context.Background(), "user.name") // without one it is "the person"
 	if err := c.Command(command); err != nil {
 		return err
 	}
+	wakeShipper()
 	ui.notef("%s", done)
 	noteIfDown(ui, c)
 	return nil

@@ -143,6 +143,14 @@ func TestPermissionsWithoutASandbox(t *testing.T) {
 	}
 	s.awaitMerged("T1")
 	s.expect(s.Claude.Heard(rehearsal.Builder), "(?s)^2$.*^2$.*^42$.*^42$", "!^666$", "it is unlucky")
+	s.await("the record has the answers", func() bool {
+		return strings.Contains(s.Run(s.repo, "tares", "events", "--type", "crew_command", "--json").Stdout, `"by": "Rehearsal"`)
+	})
+
+	s.do("crew", "setup", "--forget-permissions")
+	s.Claude.Script(rehearsal.Builder.On("Ask again"), always)
+	s.add("Ask again")
+	s.expect(s.awaitDesk("permission").Question, `40\+2`)
 }
 
 func TestTheSandboxAsksTheDeskForAHost(t *testing.T) {

@@ -198,5 +198,5 @@ func budget(amount float64) string {
 	if math.IsInf(amount, 1) {
 		return "unlimited"
 	}
-	return "$" + strconv.FormatFloat(amount, 'f', -1, 64)
+	return "$" + strings.TrimSuffix(strconv.FormatFloat(amount, 'f', 2, 64), ".00")
 }

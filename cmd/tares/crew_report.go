@@ -49,7 +49,7 @@ func printReport(ui *terminal, r crew.Report) {
 	section(ui, ui.style.warn("Held up"), r.Notices, func(notice string) []string { return []string{notice} })
 	section(ui, ui.style.bad("Landed UNREVIEWED")+", on your word", r.Unreviewed, func(id string) []string { return []string{id} })
 	section(ui, "Landed", r.Landed, func(l crew.Landed) []string {
-		return []string{l.ID, git.Short(l.Commit), text.Head(l.Title, 60), dollars(l.Cost), l.Diffstat}
+		return []string{l.ID, git.Short(l.Commit), text.Head(l.Title, 60), dollars(l.Cost), l.Diffstat, unlessZero(len(l.OnlyOn), "only on "+l.OnlyOn+" so far")}
 	})
 	section(ui, "Still open", r.Open, func(t event.Ticket) []string { return []string{t.ID, t.State, text.Head(t.Title, 60), t.Note} })
 	finding := func(f crew.Remarked) []string {

@@ -153,7 +153,61 @@ func TestAGoalCanShareOnePullRequest(t *testing.T) {
 	}
 	s.expect(pulls[0].Title+"\n"+pulls[0].Body, `\ASell tea`, "T1: Weigh tea", "T2: Price tea", `(?s)Build T1.*PASS.*Build T2.*PASS`)
 	s.expect(s.Must(hub.Bare, "git", "ls-tree", "--name-only", "main"), "T1.txt\nT2.txt")
-	s.expect(s.do("crew", "report"), "T3 .* 2 files changed")
+	s.expect(s.do("crew", "report"), "T3 .* 2 files changed", "!only on")
+}
+
+func TestAGoalsBranchIsNotTheBase(t *testing.T) {
+	s, hub := pullSite(t)
+	hub.Protect("main", github.Protection{Approvals: 1})
+	s.Claude.Script(rehearsal.Orchestrator, plan(planned("a", "Weigh tea")))
+	s.work(3, append(byPull, "Sell tea", "--merge", "pr", "--set", "pull_requests=goal", "--set", "ticket_budget=0.001")...)
+	// Somebody commits to the goal's branch behind the crew's back.
+	s.sh(`git switch -q "$(git branch --list --format='%(refname:short)' 'tares/G1-*')" && touch foreign.txt && git add . && git commit -qm Foreign && git switch -q main`)
+	s.answer("budget", "raise 9")
+	s.work(3, "--set", "ticket_budget=9")
+	s.expect(s.Claude.Heard(rehearsal.Reviewer.On("T2: Sell tea")), "foreign.txt")
+	s.expect(s.do("crew", "report"), `T1 .* only on tares/G1-`)
+	s.expect(s.exits(1, "ticket", "revert", "T1"), "in its goal's pull request")
+	s.do("ticket", "add", "Build on it", "--after", "T1")
+	s.awaitNote("T3", "after T2")
+	s.expect(s.exits(1, "crew", "up", "--merge", "auto"), "T2 is on its way through a pull request")
+
+	s.do("ticket", "cancel", "T2")
+	s.work(3)
+	if state := hub.Pulls()[0].State; state != "closed" {
+		t.Errorf("a cancelled ticket's pull request is %s", state)
+	}
+}
+
+func TestAPullRequestThatCannotMergeReachesTheDesk(t *testing.T) {
+	s, hub := pullSite(t)
+	hub.AllowMethods("rebase")
+	s.Write(s.repo, rehearsal.Files{".git/hooks/pre-push": "#!/bin/sh\necho 'Not on Fridays'; exit 1\n"})
+	s.add("One")
+	s.up("--merge", "pr", "--set", "timing.poll=20ms")
+	s.expect(s.awaitDesk("stuck").Detail, "Not on Fridays")
+
+	// A check fails after Tares has seen all green, and the builder changes nothing.
+	s.sh("rm .git/hooks/pre-push")
+	s.up("--trust-tests", "--test", "touch ~/testing; while [ -e ~/slow ]; do sleep 0.05; done")
+	hub.Protect("main", github.Protection{Approvals: 1})
+	s.answer("stuck", "retry")
+	pull := s.awaitPush(hub, 0, "")
+	s.sh(`touch ~/slow; rm ~/testing; git clone -q ` + hub.Bare + ` ../other; cd ../other; touch theirs; git add .
+		git commit -qm Theirs -m 'Tares-Ticket: T1'; git -C ` + hub.Bare + ` fetch -q $PWD main:main`)
+	hub.Review(github.Writer, pull.Number, github.Approve, "")
+	s.await("the tests run on the new base", func() bool { return s.Run(s.Home, "test", "-e", "testing").Code == 0 })
+	hub.ReportCheck(pull.Head, github.CheckRun{Name: "lint", Conclusion: "failure", Summary: "Too long"})
+	s.sh("rm ~/slow")
+	s.expect(s.awaitDesk("red_check").Detail, "Too long")
+
+	for range 3 {
+		hub.Spoil(github.Fault{Method: "PUT", Suffix: "/merge", Status: 405})
+	}
+	hub.ReportCheck(pull.Head, github.CheckRun{Name: "lint", Conclusion: "success"})
+	s.expect(s.answer("stuck", "retry").Question, "keeps refusing to merge")
+	s.awaitMerged("T1")
+	s.expect(s.do("ticket", "show", "T1", "--diff"), `\+\+\+ b/T1.txt`, "!b/theirs")
 }
 
 func TestAReleaseRunsOnceForEachYes(t *testing.T) {

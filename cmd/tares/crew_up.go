@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -180,7 +181,7 @@ func (opts *crewUpOptions) configure(ctx context.Context, ui *terminal, c *crew.
 
 // proveSettings runs the doctor's checks, and gives the stations the language servers that work.
 func proveSettings(ctx context.Context, ui *terminal, c *crew.Crew, s settings.Settings) error {
-	if err := crew.CheckRepos(ctx, s); err != nil {
+	if err := cmp.Or(crew.CheckRepos(ctx, s), c.Fits(s)); err != nil {
 		return err
 	}
 	input := doctorInput(s)

@@ -147,7 +147,9 @@ func (b *Board) Configure(rules Rules, stopAt time.Time) {
 		return slices.Contains([]Kind{SetupFailed, BaseRed, Account, Unreviewed, Budget}, i.Kind)
 	})
 	for _, t := range b.Tickets {
-		t.RetryCodex = t.Stage == Merging
+		if t.RetryCodex = t.Stage == Merging; t.Pull != nil {
+			t.Pull.Idle = false // people may have acted in the meantime
+		}
 	}
 }
 
@@ -195,7 +197,7 @@ func latest[T any](list []T, n int) []T { return list[max(0, len(list)-n):] }
 
 func checkText(what, words string) error {
 	if len(words) > MaxText {
-		return fmt.Errorf("the %s is %d kB, and the limit is %d kB; shorten it, or put it in a file in the repository and name that", what, len(words)>>10, MaxText>>10)
+		return fmt.Errorf("the %s is over the limit of %d kB; shorten it, or put it in a file in the repository and name that", what, MaxText>>10)
 	}
 	return nil
 }

@@ -127,7 +127,7 @@ func TestAGoalIsReplannedAtMostTwice(t *testing.T) {
 	b.must(err)
 	g.Stage = Underway
 	for i, ticket := range b.Tickets {
-		g.Join(ticket)
+		ticket.Goal = g.ID
 		for range 3 {
 			b.bounce(ticket.ID)
 		}
@@ -188,7 +188,7 @@ func TestTheDeskPutsBlockersFirstAndObeysACommandOnce(t *testing.T) {
 func TestBadTicketsAreRefused(t *testing.T) {
 	b := newTable(t, 1, "", "T1")
 	for want, spec := range map[string]Spec{
-		"needs a title": {Title: " \n"}, "move the detail": {Title: strings.Repeat("x", MaxTitle+1)}, "limit is": {Title: "A", Body: strings.Repeat("x", MaxText+1)},
+		"needs a title": {Title: " \n"}, "move the detail": {Title: strings.Repeat("x", MaxTitle+1)}, "over the limit": {Title: "A", Body: strings.Repeat("x", MaxText+1)},
 		"no ticket": {Title: "A", After: []string{"T9"}}, "has a workspace": {Title: "A", Repo: "web"}, "which waits for it": {Title: "A", After: []string{"T2"}},
 	} {
 		if err := b.Edit("T1", spec); err == nil || !strings.Contains(err.Error(), want) {

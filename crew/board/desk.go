@@ -31,12 +31,13 @@ const (
 	BaseRed     Kind = "base_red"
 	Account     Kind = "account"
 	PullTaken   Kind = "pull_request"
+	RedOnPull   Kind = "red_check"
 	Stuck       Kind = "stuck"
 )
 
 var (
 	askedByBuilder = []Kind{Question, Permission, Disputed, RoundCap}
-	aboutHandIn    = []Kind{Merge, Unreviewed, BaseRed, PullTaken}
+	aboutHandIn    = []Kind{Merge, Unreviewed, BaseRed, PullTaken, RedOnPull}
 )
 
 // Item is one thing on the desk.

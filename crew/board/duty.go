@@ -199,19 +199,13 @@ func (b *Board) addPlan(plan []Planned, g *Goal) (added []*Ticket, err error) {
 	}
 	ids := map[string]string{}
 	for _, p := range plan {
-		spec := Spec{Title: p.Title, Body: p.Body, Repo: p.Repo}
+		spec := Spec{Title: p.Title, Body: p.Body, Repo: p.Repo, Goal: g}
 		for _, key := range p.After {
 			spec.After = append(spec.After, cmp.Or(ids[key], key))
 		}
 		t, err := b.Add(spec)
 		if err != nil {
 			return nil, err
-		}
-		if g != nil {
-			g.Join(t)
-			if b.Rules.GoalPulls && !g.Delivered {
-				t.Onto = g.Branch()
-			}
 		}
 		ids[p.Key], added = t.ID, append(added, t)
 	}

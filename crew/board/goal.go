@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"tares/internal/event"
 	"tares/internal/text"
 )
@@ -31,7 +33,8 @@ type Goal struct {
 	Feedback  string // on the plan that the person turned down
 	Tickets   []string
 	Replans   int
-	Delivered bool // its branches have their pull-request tickets
+	Branch    string // collects its tickets when they share a pull request
+	Delivered bool   // its branch takes no more tickets
 	Releaser  Seat
 	Release   *Proposal
 }
@@ -49,9 +52,6 @@ func (g *Goal) Title() string {
 	return text.Head(text.Line(strings.TrimLeft(line, "# ")), 100)
 }
 
-// Branch returns the branch that collects the goal's tickets when they share a pull request.
-func (g *Goal) Branch() string { return "tares/" + g.ID }
-
 func (g *Goal) needsReleaser() bool { return g != nil && g.Stage == Releasing && g.Release == nil }
 
 // Goal finds a goal that is not done, or returns nil.
@@ -67,7 +67,7 @@ func CheckGoal(words string) (string, error) {
 	switch words = strings.TrimSpace(words); {
 	case words == "":
 		return "", errors.New("the goal is empty; say what to build, or run `tares factory spec` to work it out")
-	case strings.ContainsRune(words, 0):
+	case strings.ContainsAny(words, "\x00\ufffd") || strings.HasPrefix(words, `{\rtf`):
 		return "", errors.New("the goal is not plain text; save it as Markdown or text in UTF-8")
 	}
 	return words, checkText("goal", words)
@@ -85,13 +85,23 @@ func (b *Board) AddGoal(words string, trusted bool) (*Goal, error) {
 	}
 	b.Last.Goal++
 	g := &Goal{ID: "G" + strconv.Itoa(b.Last.Goal), Text: words, Stage: Planning, Trusted: trusted}
+	g.Branch = "tares/" + g.ID + "-" + uuid.NewString()[:6] // an earlier crew may have left a G1
 	b.Goals = append(b.Goals, g)
 	b.Log(Progress, "", "goal %s: %s", g.ID, g.Title())
 	return g, nil
 }
 
-// Join makes a ticket part of a goal.
-func (g *Goal) Join(t *Ticket) { t.Goal, g.Tickets = g.ID, append(g.Tickets, t.ID) }
+// Deliver records that a goal's branches have tickets of their own, which carry the goal's work to the base.
+func (b *Board) Deliver(g *Goal, carriers []*Ticket) {
+	for _, carrier := range carriers {
+		for _, t := range b.MergedFor(g) {
+			if t.Repo == carrier.Repo && t.Onto != "" {
+				t.Carrier, carrier.Carries = carrier.ID, append(carrier.Carries, t.ID)
+			}
+		}
+	}
+	g.Stage = Underway
+}
 
 func (b *Board) propose(g *Goal, critique, reply string) {
 	if g.Trusted {
@@ -144,7 +154,7 @@ func (b *Board) advanceGoals() {
 		}
 		switch merged := b.MergedFor(g); {
 		case !g.Delivered && slices.ContainsFunc(merged, func(t *Ticket) bool { return t.Onto != "" }):
-			g.Stage = Delivering
+			g.Stage, g.Delivered = Delivering, true
 		case b.Rules.Release && slices.ContainsFunc(merged, func(t *Ticket) bool { return t.Onto == "" }):
 			g.Stage = Releasing
 		default:

@@ -57,6 +57,8 @@ func (i *Item) options() []option {
 		return []option{{"skip", "do not release", decision.dropGoal}, {"release", "run the release command", decision.release}}
 	case PullTaken:
 		return []option{cancel, {"retry", "open a new pull request with the crew's work", decision.newPull}}
+	case RedOnPull:
+		return []option{{"retry", "send it back to the builder; advice may follow", decision.insist}, cancel}
 	case BaseRed:
 		return []option{{"retry", "test again, now that the base is mended", decision.retry}, {"fix", "have this ticket's builder mend the tests", decision.mendBase}, cancel}
 	}
@@ -178,6 +180,11 @@ func (d decision) refuseMerge() error {
 		return fmt.Errorf("say what to change: `tares factory desk answer %s changes \"…\"`", d.item.ID)
 	}
 	d.Bounce(d.ticket, Bounce{Cause: Refused, Evidence: d.note})
+	return nil
+}
+
+func (d decision) insist() error {
+	d.Bounce(d.ticket, Bounce{Cause: Refused, Evidence: d.item.Detail + "\n\n" + d.note})
 	return nil
 }
 

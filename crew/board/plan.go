@@ -72,6 +72,8 @@ func (p *planner) planTicket(t *Ticket) {
 	switch {
 	case t.spentWorkspace() && !t.Builder.busy():
 		p.want(Task{Job: Clear, Ticket: t.ID})
+	case t.spentPull():
+		p.want(Task{Job: Retract, Ticket: t.ID})
 	case len(t.Waivers) > 0:
 		p.want(Task{Job: Waive, Ticket: t.ID})
 	case t.Stage == Building && !t.Prepared:

@@ -18,6 +18,7 @@ type Pull struct {
 	Seen       []string // comments and failed checks that the builder has been given
 	Note       string   // what it waits for
 	Idle       bool     // and only people can bring that about
+	Refusals   int      // of a merge that looked ready
 	Closed     bool
 }
 
@@ -36,6 +37,29 @@ func (p *Pull) Next() *Pull { return &Pull{Generation: p.Generation + 1} }
 // awaitsForge reports whether the next move is up to checks or people.
 func (t *Ticket) awaitsForge() bool {
 	return t.Pull != nil && t.HandIn != nil && t.Pull.Pinned == t.HandIn.To && t.Pull.Due == ""
+}
+
+// spentPull reports whether a pull request is open for work that is no longer wanted.
+func (t *Ticket) spentPull() bool {
+	return t.Stage == Cancelled && t.Pull != nil && t.Pull.Number != 0 && !t.Pull.Closed
+}
+
+// StillRed asks the person about checks that the builder has had and not mended. With none, it withdraws the question.
+func (b *Board) StillRed(t *Ticket, checks string) {
+	if checks == "" {
+		b.withdraw(func(i *Item) bool { return i.Kind == RedOnPull && i.Ticket == t.ID })
+		return
+	}
+	b.raise(Item{Kind: RedOnPull, Ticket: t.ID, Detail: checks,
+		Question: fmt.Sprintf("The builder of %s has changed nothing, and a check is still red on %s. Run it again there, or send it back?", t.ID, t.Pull.URL)})
+}
+
+// MergeRefused counts the forge's refusals of a pull request that looked ready, and brings the third to the person.
+func (b *Board) MergeRefused(t *Ticket, cause error) {
+	b.Log(Trouble, t.ID, "the merge was refused: %s", cause)
+	if t.Pull.Refusals++; t.Pull.Refusals%3 == 0 {
+		b.raise(Item{Kind: Stuck, Ticket: t.ID, Detail: cause.Error(), Question: fmt.Sprintf("GitHub keeps refusing to merge %s. Try again?", t.Pull.URL)})
+	}
 }
 
 // PullTaken reports that somebody else has closed a ticket's pull request, or changed what it holds.

@@ -194,8 +194,8 @@ type Audit struct {
 func (b *Board) Admit(t *Ticket, audit Audit) bool {
 	t.RetryCodex, t.Unreviewed = false, false
 	switch {
-	case len(t.HandIn.Gathers) > 0: // each was admitted when it landed on the goal's branch
-		t.Unreviewed = slices.ContainsFunc(t.HandIn.Gathers, func(id string) bool { return b.Ticket(id).Unreviewed })
+	case t.HandIn.Admitted:
+		t.Unreviewed = slices.ContainsFunc(t.Carries, func(id string) bool { return b.Ticket(id).Unreviewed })
 		return true
 	case len(audit.Blocking) > 0 && audit.Capped:
 		b.RaiseFindings(t, RoundCap, audit.Blocking, "")

@@ -18,6 +18,7 @@ const (
 	Check    Job = "check"    // run the check command on a hand-in
 	Land     Job = "queue"    // work a repository's merge queue
 	Watch    Job = "watch"    // follow a pull request
+	Retract  Job = "retract"  // close a cancelled ticket's pull request
 	Waive    Job = "waive"    // tell the challenger of the person's waivers
 	Clear    Job = "clear"    // remove a workspace that has served
 	Deliver  Job = "deliver"  // turn a goal's branches into tickets for pull requests

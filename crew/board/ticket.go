@@ -33,6 +33,8 @@ type Ticket struct {
 	ID, Title, Body string
 	Repo, Goal      string
 	Onto            string   // the branch that it lands on, when that is not the base
+	Carrier         string   // the ticket that takes it from there to the base
+	Carries         []string // the tickets whose Carrier it is
 	After           []string // the tickets that it depends on
 	Waits           []string // those of them that are not merged
 	Stage           Stage
@@ -89,7 +91,7 @@ func (t *Ticket) Finished() bool { return t.Stage == Merged || t.Stage == Cancel
 
 // Settled reports whether the ticket can leave the board for the archive.
 func (t *Ticket) Settled() bool {
-	return t.Finished() && !t.spentWorkspace() && !t.Builder.busy() && !t.Reviewer.busy()
+	return t.Finished() && !t.spentWorkspace() && !t.spentPull() && !t.Builder.busy() && !t.Reviewer.busy()
 }
 
 // spentWorkspace reports whether the workspace holds nothing that anyone needs.
@@ -108,6 +110,7 @@ func (b *Board) move(t *Ticket, stage Stage) {
 type Spec struct {
 	Title, Body, Repo string
 	After             []string
+	Goal              *Goal // for a new ticket
 }
 
 // Add puts a new ticket on the board.
@@ -116,8 +119,23 @@ func (b *Board) Add(spec Spec) (*Ticket, error) {
 		return nil, fmt.Errorf("%d tickets are open, which is the limit; let the crew finish some, or run `tares factory ticket cancel`", MaxOpenTickets)
 	}
 	t := &Ticket{ID: "T" + strconv.Itoa(b.Last.Ticket+1)}
+	goal := spec.Goal
+	for _, id := range spec.After {
+		// What it builds on is so far only on a goal's branch, so it has to land there too.
+		if other := b.Ticket(id); goal == nil && other != nil && other.Onto != "" && other.Carrier == "" {
+			goal = b.Goal(other.Goal)
+		}
+	}
+	if goal != nil {
+		if t.Goal = goal.ID; b.Rules.GoalPulls && !goal.Delivered {
+			t.Onto = goal.Branch
+		}
+	}
 	if err := b.describe(t, spec); err != nil {
 		return nil, err
+	}
+	if goal != nil {
+		goal.Tickets = append(goal.Tickets, t.ID)
 	}
 	b.Last.Ticket++
 	b.move(t, Queued)
@@ -151,9 +169,14 @@ func (b *Board) describe(t *Ticket, spec Spec) error {
 	var after, waits []string
 	for _, id := range spec.After {
 		other, err := b.Find(id)
+		if err == nil && other.Onto != "" && other.Carrier != "" {
+			other = b.Ticket(other.Carrier)
+		}
 		switch {
 		case err != nil:
 			return err
+		case other.Onto != "" && other.Onto != t.Onto:
+			return fmt.Errorf("%s lands on the branch of goal %s, so a ticket outside that goal cannot come after it until the goal has its pull request", other.ID, other.Goal)
 		case slices.Contains(after, other.ID):
 			continue
 		case other.Stage == Cancelled && !slices.Contains(t.After, other.ID):
@@ -212,9 +235,6 @@ func (b *Board) Cancel(id, why string) error {
 		return err
 	}
 	b.Log(Trouble, t.ID, "cancelled %s", why)
-	if t.Pull != nil && t.Pull.Number != 0 && !t.Pull.Closed {
-		b.Log(Trouble, t.ID, "its pull request is still open: %s", t.Pull.URL)
-	}
 	b.finish(t, Cancelled)
 	return nil
 }

@@ -30,6 +30,8 @@ func (b *Board) note(t *Ticket) string {
 	switch i := slices.IndexFunc(b.Desk, func(i *Item) bool { return i.holds(t) }); {
 	case t.Stage == Merged && t.Unreviewed:
 		return "landed unreviewed"
+	case t.Stage == Merged && t.Onto != "":
+		return "on " + t.Onto + ", not yet on the base"
 	case t.Finished():
 		return ""
 	case i >= 0:

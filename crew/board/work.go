@@ -25,8 +25,8 @@ type HandIn struct {
 	Patch   string // the same for the same change, wherever it is based
 	Summary string
 	Checked bool // the check command passed
-	// Gathers names the tickets whose landed commits these are, when a goal has one pull request.
-	Gathers []string
+	// Admitted says that these are just the commits which the carried tickets landed on their goal's branch.
+	Admitted bool
 }
 
 // ErrStale refuses a result for work that has moved on since the task began.
@@ -224,6 +224,9 @@ func (b *Board) Challenged(t *Ticket, subject string, round int, verdict event.V
 func (b *Board) Merged(t *Ticket, landed Range) {
 	t.Landing = &landed
 	b.finish(t, Merged)
+	for _, id := range t.Carries {
+		b.Ticket(id).Onto = ""
+	}
 	for _, other := range b.Tickets {
 		other.Waits = slices.DeleteFunc(other.Waits, func(id string) bool { return id == t.ID })
 	}

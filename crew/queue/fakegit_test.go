@@ -30,7 +30,12 @@ type line struct{ *history }
 
 var errCrash = errors.New("the supervisor has crashed")
 
-func (l line) Tip(context.Context) (git.Tip, error) { return tipOf(l.base), nil }
+func (l line) Tip(context.Context) (git.Tip, error) {
+	if l.crashed {
+		return git.Tip{}, errCrash
+	}
+	return tipOf(l.base), nil
+}
 
 func (l line) Contains(_ context.Context, tip, commit string) (bool, error) {
 	return strings.HasPrefix(tip+" ", commit+" "), nil

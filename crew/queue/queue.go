@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -67,7 +68,13 @@ func (q Queue) Work(ctx context.Context) error {
 		return err
 	}
 	p.tips = []git.Tip{base}
-	for _, step := range []func(context.Context, []*board.Ticket) (bool, error){p.recover, p.stack, p.audit} {
+	if cutShort := slices.DeleteFunc(slices.Clone(batch), func(t *board.Ticket) bool { return t.Landing == nil }); len(cutShort) > 0 {
+		if err := p.recover(ctx, cutShort); err != nil {
+			return err
+		}
+		return q.Work(ctx)
+	}
+	for _, step := range []func(context.Context, []*board.Ticket) (bool, error){p.stack, p.audit} {
 		if proceed, err := step(ctx, batch); err != nil || !proceed {
 			return err
 		}
@@ -75,23 +82,22 @@ func (q Queue) Work(ctx context.Context) error {
 	return p.prove(ctx)
 }
 
-// recover settles landings that a crash cut short. Git says whether they happened.
-func (p *pass) recover(ctx context.Context, batch []*board.Ticket) (proceed bool, err error) {
-	proceed = true
-	for _, t := range batch {
-		if t.Landing == nil {
-			continue
+// recover settles landings whose end nobody knows. Git says whether they happened.
+func (p *pass) recover(ctx context.Context, tickets []*board.Ticket) error {
+	tip, err := p.line.Tip(ctx)
+	if err != nil {
+		return err
+	}
+	for _, t := range tickets {
+		landed, err := p.line.Contains(ctx, tip.Commit, t.Landing.To)
+		if err == nil {
+			err = p.settle([]*board.Ticket{t}, landed, "")
 		}
-		proceed = false
-		landed, err := p.line.Contains(ctx, p.tips[0].Commit, t.Landing.To)
 		if err != nil {
-			return false, err
-		}
-		if err := p.settle([]*board.Ticket{t}, landed, ""); err != nil {
-			return false, err
+			return err
 		}
 	}
-	return proceed, nil
+	return nil
 }
 
 func (p *pass) stack(ctx context.Context, batch []*board.Ticket) (proceed bool, err error) {
@@ -177,11 +183,13 @@ func (p *pass) prove(ctx context.Context) error {
 func (p *pass) land(ctx context.Context, tickets []*board.Ticket) error {
 	for {
 		// Saving the intent comes first. From then on nobody can cancel these tickets.
+		var landing []*board.Ticket
 		err := p.Update(func(b *board.Board) error {
 			for i, t := range tickets {
 				if err := b.BeginLanding(t, p.commits(i)); err != nil {
 					return err
 				}
+				landing = append(landing, b.Ticket(t.ID))
 			}
 			return nil
 		})
@@ -196,7 +204,7 @@ func (p *pass) land(ctx context.Context, tickets []*board.Ticket) error {
 		case err == nil || errors.Is(err, git.ErrMoved) || errors.Is(err, ErrPending):
 			return p.settle(tickets, err == nil, "")
 		case !obstructed:
-			return err // it may have happened all the same, which recover finds out
+			return errors.Join(err, p.recover(ctx, landing)) // it may have happened all the same
 		}
 		if err := errors.Join(p.settle(tickets, false, obstacle.Reason), p.line.Rest(ctx)); err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 
 // audit finds out where commits in the person's repository stand with Codex, and has the missing reviews made.
 func (s *shift) audit(ctx context.Context, t *board.Ticket, commits board.Range) (board.Audit, error) {
-	if !s.Settings.Challenger || commits.From == commits.To || t.HandIn != nil && len(t.HandIn.Gathers) > 0 {
+	if !s.Settings.Challenger || commits.From == commits.To || t.HandIn != nil && t.HandIn.Admitted {
 		return board.Audit{}, nil
 	}
 	if t.RetryCodex {

@@ -46,14 +46,28 @@ func (l pullLine) merge(ctx context.Context, hub *forge.Client, t *board.Ticket,
 	if now, err := l.Tip(ctx); err != nil || now != tested {
 		return cmp.Or(err, git.ErrMoved)
 	}
-	commit, err := hub.Merge(ctx, t.Pull.Number, t.Pull.Head)
-	switch {
-	case err == nil:
-		return l.pullMerged(ctx, t, commit)
-	case lasting(err):
-		return err
+	// People and checks may have spoken while the tests ran.
+	view, err := hub.Look(ctx, t.Pull.Number)
+	ready := false
+	if err == nil && view.State == forge.Open && view.Head == t.Pull.Head {
+		l.withPull(t, func(b *board.Board, t *board.Ticket) {
+			landing := t.Landing
+			t.Landing = nil // so that it can go back to its builder
+			if weigh(b, t, view, false); t.Pull.Due == board.DueMerge {
+				t.Landing, ready = landing, true
+			}
+		})
 	}
-	return nil // watching it will show what has happened
+	if !ready {
+		return nil // watching it will show what has happened
+	}
+	commit, err := hub.Merge(ctx, t.Pull.Number, t.Pull.Head)
+	if _, limited := errors.AsType[*forge.RateLimitError](err); err == nil {
+		return l.pullMerged(ctx, t, commit)
+	} else if !limited {
+		l.withPull(t, func(b *board.Board, t *board.Ticket) { b.MergeRefused(t, err) })
+	}
+	return nil
 }
 
 // pullMerged records what a merged pull request has put on the base.
@@ -61,15 +75,26 @@ func (l *localLine) pullMerged(ctx context.Context, t *board.Ticket, commit stri
 	if _, err := l.Tip(ctx); err != nil {
 		return err
 	}
-	// A merge or a squash is one commit, but a rebase is one for each of the ticket's.
-	line, err := l.yard.Source.Lines(ctx, "log", "--first-parent", "--max-count=1000", "--format=%H %(trailers:key="+trailer+",valueonly,separator=%x20)",
-		commit+"^", "--not", t.HandIn.From, "--")
+	source := l.yard.Source
+	merged, err := source.Tip(ctx, commit)
 	if err != nil {
 		return err
 	}
-	landed := board.Range{From: t.HandIn.From, To: commit}
-	if i := slices.IndexFunc(line, func(entry string) bool { return !slices.Contains(strings.Fields(entry), t.ID) }); i >= 0 {
-		landed.From = strings.Fields(line[i])[0]
+	line, err := source.Lines(ctx, "log", "--first-parent", "--max-count=1000", "--format=%H %(trailers:key="+trailer+",valueonly,separator=%x20)", commit+"^", "--")
+	if err != nil {
+		return err
+	}
+	// A merge or a squash is one commit, but a rebase is several. Another crew's may have the
+	// same trailer, so the start is the oldest commit on which the pull request gives this result.
+	landed := board.Range{To: commit}
+	for _, entry := range line {
+		fields := strings.Fields(entry)
+		if tree, _ := source.MergeTree(ctx, fields[0], t.Pull.Head); landed.From == "" || tree == merged.Tree {
+			landed.From = fields[0]
+		}
+		if before, _ := source.IsAncestor(ctx, fields[0], t.Pull.Head); before || !slices.Contains(fields, t.ID) {
+			break
+		}
 	}
 	_ = catchUp(ctx, l.yard, commit) // the person can pull when they are ready
 	l.withPull(t, func(b *board.Board, t *board.Ticket) { b.Merged(t, landed) })

@@ -51,7 +51,7 @@ func (l pullLine) describe(t *board.Ticket) (string, error) {
 		Rounds, Waivers []string
 	}{Ticket: t}
 	_, err := l.ReadHistory(l.yard.Source, 0, func(e event.Event, data event.Challenge) {
-		if ticket := e.Labels[event.LabelTicket]; data.Reused || ticket != t.ID && !slices.Contains(t.HandIn.Gathers, ticket) {
+		if ticket := e.Labels[event.LabelTicket]; data.Reused || ticket != t.ID && !slices.Contains(t.Carries, ticket) {
 			return
 		}
 		if e.Type == event.ChallengeCommit {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"tares/crew"
 	"tares/crew/board"
 	"tares/internal/forge"
 	"tares/internal/text"
@@ -61,20 +61,40 @@ func (s *shift) watch(ctx context.Context, task board.Task) error {
 // weigh decides what an open pull request needs.
 func weigh(b *board.Board, t *board.Ticket, view forge.View, quiet bool) {
 	b.PullRegained(t)
-	t.Pull.Idle = quiet
-	switch {
-	case b.Relay(t, comments(view)):
+	t.Pull.Idle, t.Pull.Due = quiet, ""
+	if b.Relay(t, comments(view)) {
+		return
+	}
+	var red []string
+	for _, check := range comments(forge.View{Red: view.Red}) {
+		red = append(red, check.Text)
+	}
+	b.StillRed(t, strings.Join(red, "\n\n"))
+	switch objector := objector(view); {
+	case len(red) > 0:
 	case view.Mergeability == forge.Conflicting || view.Mergeability == forge.Behind:
 		t.Pull.Due = board.DueUpdate // the queue finds the conflict, with its evidence
-	case len(view.Red) > 0:
-		t.Pull.Note = "a check is still red: " + names(view.Red)
 	case len(view.Pending) > 0:
 		t.Pull.Note = "checks are running: " + names(view.Pending)
+	case objector != "":
+		t.Pull.Note = text.Line(objector) + " has asked for changes, and not approved since"
 	case view.Mergeability == forge.Clean:
 		t.Pull.Due = board.DueMerge
 	case view.Mergeability == forge.Blocked:
 		t.Pull.Note = "branch protection wants a review or a check"
 	}
+}
+
+// objector returns somebody whose request for changes still stands, whether or not the branch is protected.
+func objector(view forge.View) string {
+	objects := map[string]bool{}
+	for _, remark := range view.Remarks {
+		if remark.Kind == forge.Approval || remark.Kind == forge.ChangesRequested {
+			objects[remark.Author] = remark.Kind == forge.ChangesRequested
+		}
+	}
+	maps.DeleteFunc(objects, func(_ string, stands bool) bool { return !stands })
+	return cmp.Or(slices.Sorted(maps.Keys(objects))...)
 }
 
 func comments(view forge.View) (all []board.Comment) {
@@ -101,48 +121,25 @@ func names(checks []forge.Check) string {
 	return text.Head(text.Line(strings.Join(list, ", ")), 100)
 }
 
-// deliver gives each branch that has collected a goal's tickets a ticket of its own, which becomes its pull request.
-func (s *shift) deliver(ctx context.Context, task board.Task) error {
-	var goal *board.Goal
-	var merged []*board.Ticket
-	s.look(func(b *board.Board) { goal, merged = b.Goal(task.Goal), b.MergedFor(b.Goal(task.Goal)) })
-	handIns := map[string]board.HandIn{}
-	for name, yard := range s.yards {
-		var gathered, summary []string
-		for _, t := range merged {
-			if t.Repo == name && t.Onto != "" {
-				gathered, summary = append(gathered, t.ID), append(summary, t.ID+": "+t.Title+"\n"+t.HandIn.Summary)
-			}
-		}
-		if len(gathered) == 0 {
-			continue
-		}
-		base, err := yard.Latest(ctx, "")
-		if err != nil {
-			return err
-		}
-		branch := "refs/heads/" + goal.Branch()
-		fork, forkErr := yard.Source.Output(ctx, "merge-base", base.Commit, branch)
-		handIn, err := yard.HandIn(ctx, fork, branch, goal.Title(), strings.Join(summary, "\n\n"))
-		if err = cmp.Or(forkErr, err); err != nil {
-			return err
-		}
-		handIn.Gathers = gathered
-		handIns[name] = handIn
+// retract closes a cancelled ticket's pull request, unless somebody else has taken it over.
+func (s *shift) retract(ctx context.Context, task board.Task) error {
+	t, yard, err := s.ticket(task.Ticket)
+	if err != nil {
+		return err
 	}
-	return s.update(func(b *board.Board) error {
-		g := b.Goal(task.Goal)
-		if g == nil || g.Delivered {
-			return nil
-		}
-		for _, name := range slices.DeleteFunc(slices.Clone(b.Rules.Repos), func(name string) bool { return handIns[name].To == "" }) {
-			t, err := crew.AddBuilt(ctx, b, s.yards[name], board.Spec{Title: g.Title(), Body: g.Text, Repo: name}, handIns[name])
-			if err != nil {
-				return err
-			}
-			g.Join(t)
-		}
-		g.Delivered, g.Stage = true, board.Underway
-		return nil
-	})
+	hub, err := yard.Forge()
+	if err != nil {
+		return err
+	}
+	view, err := hub.Look(ctx, t.Pull.Number)
+	if err == nil && view.State == forge.Open && view.Head == t.Pull.Head {
+		view.State, err = forge.Closed, hub.Close(ctx, view.Number)
+	}
+	if err == nil {
+		s.record(func(b *board.Board) {
+			b.Ticket(t.ID).Pull.Closed = true
+			b.Log(board.Trouble, t.ID, "its pull request is %s: %s", view.State, view.URL)
+		})
+	}
+	return err
 }

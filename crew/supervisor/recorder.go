@@ -26,7 +26,7 @@ type recorder struct {
 	news chan struct{}
 
 	mu      sync.Mutex
-	stages  map[string]board.Stage // of the tickets on the board
+	seen    map[string]*board.Ticket // as they last were
 	due     []dueRecord
 	drained []event.Drained
 
@@ -48,14 +48,15 @@ func newRecorder(c *crew.Crew, ship func()) *recorder {
 func (r *recorder) note(b *board.Board) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	stages := map[string]board.Stage{}
+	seen := map[string]*board.Ticket{}
 	for _, t := range b.Tickets {
-		stages[t.ID] = t.Stage
-		if t.Stage != r.stages[t.ID] && (t.HandIn != nil || t.Finished()) {
+		last := r.seen[t.ID]
+		rewritten := last == nil || last.Title != t.Title || last.Body != t.Body
+		if seen[t.ID] = t; rewritten || last.Stage != t.Stage && (t.HandIn != nil || t.Finished()) {
 			r.due = append(r.due, dueRecord{t, b.Record(t)})
 		}
 	}
-	r.stages, r.drained = stages, append(r.drained, b.Drained...)
+	r.seen, r.drained = seen, append(r.drained, b.Drained...)
 	select {
 	case r.news <- struct{}{}:
 	default:
@@ -75,7 +76,7 @@ func (r *recorder) run(ctx context.Context) {
 	}
 }
 
-// flush records what is due. The crew goes on whatever becomes of its record, so failures are dropped.
+// flush records what is due.
 func (r *recorder) flush(ctx context.Context) {
 	r.mu.Lock()
 	due, drained := r.due, r.drained
@@ -84,11 +85,11 @@ func (r *recorder) flush(ctx context.Context) {
 	for _, d := range due {
 		diff, _ := r.crew.Diff(ctx, d.ticket)
 		d.record.Diff = text.Head(diff, 200_000)
-		r.enqueue(event.CrewTicket, d.record, map[string]string{event.LabelTicket: d.ticket.ID})
+		r.crew.Record(event.CrewTicket, d.record, map[string]string{event.LabelTicket: d.ticket.ID})
 	}
 	news := r.flushBoard()
 	for _, d := range drained {
-		r.enqueue(event.CrewDrained, d, map[string]string{event.LabelGoal: d.Goal})
+		r.crew.Record(event.CrewDrained, d, map[string]string{event.LabelGoal: d.Goal})
 	}
 	if news || len(due)+len(drained) > 0 {
 		r.ship()
@@ -111,13 +112,6 @@ func (r *recorder) flushBoard() (news bool) {
 	}
 	r.lastShape, r.lastSpent, r.lastTime = encoded, b.Run.Spent, time.Now()
 	view, _ := r.crew.View(crew.Recent)
-	r.enqueue(event.CrewBoard, view, map[string]string{})
+	r.crew.Record(event.CrewBoard, view, map[string]string{})
 	return true
-}
-
-func (r *recorder) enqueue(kind string, data any, labels map[string]string) {
-	labels[event.LabelCrew], labels[event.LabelRepo] = r.crew.ID, r.crew.Settings.Repos[0].Name
-	if e, err := event.New(event.SourceCrew, kind, "", labels, data); err == nil {
-		_ = event.Enqueue(e)
-	}
 }

@@ -55,6 +55,12 @@ func (s *shift) releaserPost(ctx context.Context, task board.Task, guest string,
 func (s *shift) release(ctx context.Context, task board.Task) error {
 	var proposal board.Proposal
 	s.look(func(b *board.Board) { proposal = *b.Goal(task.Goal).Release })
+	if s.Settings.Release == "" {
+		s.record(func(b *board.Board) {
+			b.ReleaseFailed(b.Goal(task.Goal), "is not set", "Set it with `tares factory crew setup --set release=COMMAND`.")
+		})
+		return nil
+	}
 	dir, leave, err := releaseSite(ctx, s.yards[s.Settings.Repos[0].Name], s.Path("release"))
 	if err != nil {
 		return err
@@ -103,8 +109,8 @@ func releaseSite(ctx context.Context, yard *workspace.Yard, spare string) (dir s
 	}
 	if dir != "" && dir != spare {
 		// What is not committed has been neither reviewed nor tested.
-		if dirt, err := (git.Repo{Dir: dir}).Output(ctx, "status", "--porcelain", "--untracked-files=no"); err != nil || dirt != "" {
-			return "", nil, errors.Join(err, fmt.Errorf("%s has uncommitted changes, which a release would ship; commit or stash them", dir))
+		if dirt, err := (git.Repo{Dir: dir}).Output(ctx, "status", "--porcelain", "--untracked-files=normal"); err != nil || dirt != "" {
+			return "", nil, errors.Join(err, fmt.Errorf("%s has files that are not committed, which a release could ship; commit them, or run `git stash --include-untracked`:\n%s", dir, dirt))
 		}
 		return dir, func() {}, nil
 	}

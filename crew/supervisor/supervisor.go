@@ -285,7 +285,7 @@ func (s *shift) carryOut(ctx context.Context, task board.Task) {
 func (s *shift) perform(ctx context.Context, task board.Task) error {
 	return map[board.Job]func(context.Context, board.Task) error{
 		board.Prepare: s.prepare, board.Converse: s.converse, board.Check: s.check, board.Land: s.land,
-		board.Watch: s.watch, board.Waive: s.waive, board.Clear: s.clear, board.Deliver: s.deliver,
+		board.Watch: s.watch, board.Retract: s.retract, board.Waive: s.waive, board.Clear: s.clear, board.Deliver: s.deliver,
 		board.Release: s.release, board.Announce: s.announce,
 	}[task.Job](ctx, task)
 }

@@ -9,6 +9,7 @@ import (
 	"tares/crew/settings"
 	"tares/internal/forge"
 	"tares/internal/git"
+	"tares/internal/text"
 )
 
 // Base is a branch that tickets land on, and where it stands.
@@ -93,7 +94,11 @@ func (y *Yard) Push(ctx context.Context, commit, branch string) error {
 	defer cancel()
 	source := y.Source.Repo
 	source.Hooks = true
-	return source.Run(ctx, "push", "--quiet", "--no-follow-tags", "--", y.Remote, commit+":refs/heads/"+branch)
+	said, err := source.Output(ctx, "push", "--quiet", "--no-follow-tags", "--", y.Remote, commit+":refs/heads/"+branch)
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, text.Tail(said, 4000)) // a hook gives its reasons on stdout
+	}
+	return nil
 }
 
 const networkPatience = 5 * time.Minute

@@ -17,6 +17,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"tares/crew/settings"
+	"tares/internal/config"
 	"tares/internal/forge"
 	"tares/internal/git"
 )
@@ -69,7 +70,8 @@ func NewYard(ctx context.Context, dir string, repo settings.Repo, remote bool, r
 
 // Missing explains a repository that cannot be opened.
 func Missing(repo settings.Repo, cause error) error {
-	return fmt.Errorf("the crew's repository %s is not at %s; run any `tares factory` command in its new place: %w", repo.Name, repo.Path, cause)
+	return fmt.Errorf("the crew's repository %s is not at %s; run `tares factory crew status` in its new place, or delete its [[repo]] from the settings.toml under %s: %w",
+		repo.Name, repo.Path, config.Path("crews"), cause)
 }
 
 // Warm starts asking the package managers what they need, since they are slow to answer.

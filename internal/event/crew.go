@@ -7,11 +7,13 @@ import "time"
 const (
 	// CrewBoard carries a Board, which replaces the one before it.
 	CrewBoard = "crew_board"
-	// CrewTicket carries a TicketRecord when a ticket is handed in, merged or
+	// CrewTicket carries a TicketRecord when a ticket is written, handed in, merged or
 	// cancelled. It replaces the one before it for the same ticket.
 	CrewTicket = "crew_ticket"
 	// CrewDrained carries a Drained when a goal is done, or when the last ticket outside any goal is.
 	CrewDrained = "crew_drained"
+	// CrewCommanded carries a command that the person gave at the crew's own machine, such as a desk answer.
+	CrewCommanded = "crew_command"
 )
 
 // Labels that a crew adds, to its own events and to the challenger's in its stations.
