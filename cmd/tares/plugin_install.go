@@ -44,6 +44,9 @@ func runPluginInstall(ctx context.Context, ui *terminal, opts pluginInstallOptio
 		return err
 	}
 	saved := savedPluginOptions()
+	if err := settleServerOptions(values, saved); err != nil {
+		return err
+	}
 	option := func(name string) string { return cmp.Or(values[name], saved[name]) }
 	if option("stream_sessions") == "" && ui.interactive {
 		if values["stream_sessions"], err = askStreaming(ui); err != nil {
@@ -69,6 +72,10 @@ func runPluginInstall(ctx context.Context, ui *terminal, opts pluginInstallOptio
 		if err != nil {
 			return err
 		}
+	}
+
+	if err := shareServerOptions(values, saved); err != nil {
+		return err
 	}
 
 	ui.printf("Installed %s %s.", templates.PluginID, config.Version)

@@ -52,5 +52,5 @@ func runPluginUninstall(ctx context.Context, ui *terminal) error {
 		}
 	}
 	ui.notef("Reviews and the record are kept. Sessions that are open keep their hooks until they end.")
-	return os.RemoveAll(marketplaceDir())
+	return errors.Join(os.RemoveAll(marketplaceDir()), config.ForgetPluginOptions())
 }

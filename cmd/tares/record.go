@@ -54,8 +54,8 @@ func wakeShipper() {
 
 // personsClient returns a client for what only the person may do.
 func personsClient(what string) (*api.Client, error) {
-	if config.RunByModel() {
-		return nil, fmt.Errorf("only the person can %s; run this in a terminal of your own, outside Claude Code", what)
+	if err := refuseModels(what); err != nil {
+		return nil, err
 	}
 	return api.Find(api.Person), nil
 }

@@ -39,46 +39,76 @@ type recordOptions struct {
 
 func optionsPath() string { return Path("keys", "plugin-options.json") }
 
-func givenOptions() recordOptions {
-	stream, err := strconv.ParseBool(cmp.Or(Option("stream_sessions"), "true"))
-	return recordOptions{
-		Server:     Server{URL: Option("tares_url"), MCPURL: Option("mcp_url"), Token: Option("access_token")},
+// NoKey is the value of access_token that means none, since Claude Code cannot unset a saved secret.
+const NoKey = "none"
+
+func parseOptions(option func(name string) string) recordOptions {
+	stream, err := strconv.ParseBool(cmp.Or(option("stream_sessions"), "true"))
+	options := recordOptions{
+		Format:     1,
+		Server:     Server{URL: option("tares_url"), MCPURL: option("mcp_url"), Token: option("access_token")},
 		MarkedOnly: err != nil || !stream, // a value that is not clearly yes records less
 	}
-}
-
-func pluginOptions() recordOptions {
-	options := givenOptions()
-	if options == (recordOptions{}) {
-		if saved, err := os.ReadFile(optionsPath()); err == nil {
-			_ = json.Unmarshal(saved, &options) // the next session replaces a damaged copy
-		}
+	if options.Token == NoKey {
+		options.Token = ""
 	}
 	return options
 }
 
-// SavePluginOptions keeps the options that this hook was given.
-func SavePluginOptions() error {
-	options := givenOptions()
-	if options == (recordOptions{}) {
-		if err := os.Remove(optionsPath()); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
+func savedOptions() (options recordOptions) {
+	if saved, err := os.ReadFile(optionsPath()); err == nil {
+		_ = json.Unmarshal(saved, &options) // the next session replaces a damaged copy
 	}
-	options.Format = 1
-	return SaveJSON(optionsPath(), options)
+	return options
+}
+
+// ownOptionsVariable marks a hook of the person's session, and what it starts.
+const ownOptionsVariable = "TARES_OWN_OPTIONS"
+
+// UseOwnOptions keeps this hook to the server that its session began with,
+// whichever has been saved since. A station's copy of the plugin has no options.
+func UseOwnOptions() {
+	if _, isStation := CurrentStation(); !isStation {
+		_ = os.Setenv(ownOptionsVariable, "1") // the name is valid
+	}
+}
+
+// PluginServer returns the server that the plugin's options name.
+func PluginServer() Server {
+	if os.Getenv(ownOptionsVariable) != "" {
+		return parseOptions(Option).tidy()
+	}
+	return savedOptions().tidy()
+}
+
+// SavePluginOptions keeps the plugin's options for commands and crews.
+func SavePluginOptions(option func(name string) string) error {
+	if options := parseOptions(option); options != (recordOptions{Format: options.Format}) {
+		return SaveJSON(optionsPath(), options)
+	}
+	return ForgetPluginOptions()
+}
+
+// ForgetPluginOptions sends commands and crews back to the local server.
+func ForgetPluginOptions() error {
+	if err := os.Remove(optionsPath()); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // StreamsEverySession reports whether sessions that are not marked are recorded too.
-func StreamsEverySession() bool { return !pluginOptions().MarkedOnly }
+// Turning that off reaches the sessions that are open.
+func StreamsEverySession() bool {
+	return !parseOptions(Option).MarkedOnly && !savedOptions().MarkedOnly
+}
 
 // CurrentServer returns the server that the environment names, or else the plugin's options.
 func CurrentServer() Server {
-	env := Server{URL: os.Getenv("TARES_URL"), MCPURL: os.Getenv("TARES_MCP_URL"), Token: os.Getenv("TARES_TOKEN")}.tidy()
-	plugin := pluginOptions().tidy()
+	given := Server{URL: os.Getenv("TARES_URL"), MCPURL: os.Getenv("TARES_MCP_URL"), Token: os.Getenv("TARES_TOKEN")}
+	env, plugin := given.tidy(), PluginServer()
 	switch {
-	case env.URL == "":
+	case strings.TrimSpace(given.URL+given.MCPURL) == "": // the default address counts as a choice
 		env.URL, env.MCPURL = plugin.URL, plugin.MCPURL
 	case plugin.URL != "" && plugin.URL != env.URL:
 		plugin.Token = "" // it is another server's key

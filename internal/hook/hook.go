@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"tares/challenger"
+	"tares/internal/config"
 	"tares/internal/text"
 )
 
@@ -19,6 +20,7 @@ const maxInput = 64 << 20
 
 // Run answers one hook. Whatever goes wrong, the session goes on and the person is told.
 func Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+	config.UseOwnOptions()
 	var in Input
 	reply, err := handle(ctx, stdin, &in)
 	if err != nil {

@@ -25,8 +25,9 @@ func record(ctx context.Context, in *Input) (reply challenger.Reply) {
 	}
 	station, isStation := config.CurrentStation()
 	var err error
-	if in.Event == "SessionStart" && !isStation { // a station's copy of the plugin has no options
-		err = config.SavePluginOptions()
+	// A station has no options, and a session that goes on may have outdated ones.
+	if in.Event == "SessionStart" && !isStation && in.Source != "clear" && in.Source != "compact" {
+		err = config.SavePluginOptions(config.Option)
 	}
 	s := spool.Current()
 	saved, found := s.Session(in.SessionID)
