@@ -15,15 +15,18 @@ import (
 const Masked = "[masked]"
 
 // A rule is tried only around one of its hints, which are in lower case,
-// because a regular expression is slow over a whole transcript. The group in
-// its pattern is the secret.
+// because a regular expression is slow over a whole transcript. The group of
+// its pattern that matched is the secret.
 type rule struct {
 	hints   []string
 	pattern string
 }
 
-// secretName matches the name of a setting that holds a secret.
-const secretName = `(?:passw(?:or)?d|secret|token|api[_-]?key|(?:access|private|secret|account)[_-]?key)`
+// The names of settings that hold a secret. Code uses "token" for much else.
+const (
+	sureName   = `(?:pass(?:word|wd|phrase)|_pass|_pwd|secret|(?:api|access|private|secret|account)[_-]?key(?:_base)?)(?:_?\d+)?`
+	secretName = `(?:` + sureName + `|token(?:_?\d+)?)`
+)
 
 // edge comes before a token: a word's start, also after an escaped line break or a colour code.
 const edge = `(?:\b|\\[nrt]|\[[\d;]*m)`
@@ -31,7 +34,7 @@ const edge = `(?:\b|\\[nrt]|\[[\d;]*m)`
 // quote may be escaped, as it is in JSON inside JSON.
 const quote = `(?:\\?["'])`
 
-var nameHints = []string{"passw", "secret", "token", "key"}
+var nameHints = []string{"pass", "_pwd", "secret", "token", "key"}
 
 var rules = []rule{
 	{[]string{"sk-"}, edge + `(sk-[\w-]{20,})`}, // Anthropic, OpenAI
@@ -44,10 +47,18 @@ var rules = []rule{
 	{[]string{"sg."}, edge + `(SG\.[\w-]{20,}\.[\w-]{20,})`},
 	{[]string{"eyj"}, edge + `(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})`},
 	{[]string{"hooks.slack.com"}, `hooks\.slack\.com/services/([\w/]{20,})`},
-	{[]string{"://"}, `://[^\s:/@]*:([^\s/@$<{]+)@`},
-	{[]string{"bearer ", "basic "}, `(?i)(?:\bbearer|authorization\W+basic) +([\w.~+/=-]{16,})`},
+	{[]string{"ya29."}, edge + `(ya29\.[\w.-]{20,})`},
+	{[]string{"ls0tls1crudjt"}, `(LS0tLS1CRUdJT[\w+/=]{20,})`}, // a PEM block in base64, as Kubernetes keeps keys
+	{[]string{`"auth"`}, `"auth": *"([\w+/=]{16,})"`},          // Docker's logins
+	{[]string{"://"}, `://(?:[^\s:/@]*:([^\s/@$<{][^\s/"',]*)|(\w{32,}))@`},
+	{[]string{"curl "}, `\s(?:-u|--user) +["']?[^\s:]+:([^\s"'$<{][^\s"']{3,})`},
+	{[]string{"--password ", "--token "}, `--(?:password|token) +["']?([^\s"'$<{-]*\d[^\s"']*)`},
+	{[]string{"bearer ", "authorization"}, `(?i)(?:\bbearer|authorization\W+(?:basic|token)) +([\w.~+/=-]{16,})`},
 	// NAME=value, as in an environment file.
-	{nameHints, `(?:PASSW(?:OR)?D|SECRET|TOKEN|_KEY|APIKEY|_authToken)=` + quote + `?([^\s"'$<{(\\][^\s"']{5,})`},
+	{nameHints, `(?:PASSW(?:OR)?D|SECRET|TOKEN|_KEY|APIKEY|_authToken)(?:_\d+)?=` + quote + `?([^\s"'$<{(\\][^\s"']{5,})`},
+	// Whatever is quoted after a name that leaves no doubt, and a bare word that is not code.
+	{nameHints, `(?i)` + sureName + quote + `?\s*[:=]\s*(?:\\?"([^"$<{\\\s][^"]{3,}?)\\?"|'([^'$<{\s][^']{3,})')`},
+	{nameHints, `(?i)` + sureName + `(?:: +|=)(?P<bare>[^\s"'$<{(\[\\*&!=>][^\s"';]{5,})`},
 	// name = "value" and name: value. Asking for a digit spares most code, such as token = nextToken.
 	{nameHints, `(?i)` + secretName + quote + `?\s*[:=]\s*` + quote + `([^\s"'$<{]{4,}\d[^\s"']*|[^\s"'$<{]*\d[^\s"']{7,})["']`},
 	{nameHints, `(?im)` + secretName + `\s*[:=]\s*([\w+/=-]{6,}\d[\w+/=-]*|[\w+/=-]*\d[\w+/=-]{7,})(?:[\s&]|\\n|$)`},
@@ -58,6 +69,11 @@ var patterns = sync.OnceValue(func() (compiled []*regexp.Regexp) {
 		compiled = append(compiled, regexp.MustCompile(r.pattern))
 	}
 	return compiled
+})
+
+// code matches what programs give to such names: a type, a variable or a call.
+var code = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[A-Za-z_.?]+[(\[<]|^(?:string|boolean|number|required|undefined|[a-z_]*(?:pass|secret|key)[a-z_]*[,)]|[A-Za-z_]*[A-Z._][A-Za-z_.?]*)[!,:)]*$`)
 })
 
 // privateKey spans lines, and reaches to the end of a text that was cut short.
@@ -109,7 +125,11 @@ func find(text string) (found []span) {
 					end = at + next + n
 				}
 				for _, match := range patterns()[i].FindAllStringSubmatchIndex(text[start:end], -1) {
-					found = append(found, span{start + match[2], start + match[3]})
+					group := slices.IndexFunc(match[2:], func(at int) bool { return at >= 0 }) + 2
+					s := span{start + match[group], start + match[group+1]}
+					if patterns()[i].SubexpIndex("bare") < 0 || !code().MatchString(text[s.start:s.end]) {
+						found = append(found, s)
+					}
 				}
 				at = end
 			}
@@ -120,7 +140,10 @@ func find(text string) (found []span) {
 
 // assigned reports whether the name that ends at the start of rest is given a value. In code, most are not.
 func assigned(rest []byte) bool {
-	rest = bytes.TrimLeft(rest, "ord\\\"' \t") // the end of "password" too
+	for _, ending := range []string{"word", "wd", "phrase", "_base"} {
+		rest = bytes.TrimPrefix(rest, []byte(ending))
+	}
+	rest = bytes.TrimLeft(rest, "_0123456789\\\"' \t")
 	return len(rest) > 0 && (rest[0] == ':' || rest[0] == '=')
 }
 

@@ -39,10 +39,27 @@ func TestNamedSecretsAreMasked(t *testing.T) {
 	}
 }
 
+func TestNoPartOfAPasswordIsLeft(t *testing.T) {
+	for around, value := range map[string]string{
+		"  POSTGRES_PASSWORD: %\n": "supersecret", "password: %": "P@ssw0rd!x", `password = "%"`: "correcthorse",
+		`DB_PASSWORD="%"`: "correct horse battery", `{\"passphrase\": \"%\"}`: "open sesame", "api_key=%": "abcdefghijklmnop",
+		"SECRET_KEY_BASE=%": filler, "DB_PASS=%": "hunter22", "MYSQL_PWD=%": "hunter22", "GITHUB_TOKEN_2=%": "abcdefgh",
+		"Server=db;Password=%;User=app": "hunter22", "mysql --password % shop": "hunter22", "curl -u bob:% localhost": "hunter22",
+		"postgres://app:%@db/app": "p@ss$word", "https://%@example.com/a.git": filler, "Authorization: token %": filler,
+		`"auth": "%"`: filler, "client-key-data: %": "LS0tLS1CRUdJT" + filler,
+	} {
+		if got, want := Mask(strings.Replace(around, "%", value, 1)), strings.Replace(around, "%", Masked, 1); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestCodeIsLeftAlone(t *testing.T) {
 	for _, code := range []string{
 		"token = nextToken()", "password: string;", "GITHUB_TOKEN=$TOKEN", "API_KEY=<your key>", "https://example.com:8080/a@b",
 		"const task-runner-with-a-long-descriptive-name", "commit 04b02c8f04b02c8f04b02c8f04b02c8f04b02c8f", `secret: "${{ secrets.KEY_1 }}"`,
+		"password: req.body.password,", "login(password=password)", "apiKey: process.env.API_KEY", "secret: z.string().min(8)", "password: String!",
+		"password = readPassword()", `if password == "" {`, `token = "identifier"`, `["http://localhost:3000","a@example.com"]`, "passed: everything",
 	} {
 		if got := Mask(code); got != code {
 			t.Errorf("%q became %q", code, got)

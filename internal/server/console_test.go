@@ -213,6 +213,14 @@ func checkCrewPages(t *testing.T, b browser) {
 		b.photograph("crew-" + tab)
 	}
 
+	// A later pass hides no earlier commit's verdict.
+	builder := &script{id: "second-builder", at: time.Now(), labels: map[string]string{event.LabelCrew: "shop-1", event.LabelTicket: "T2"}}
+	builder.challenge(event.ChallengeCommit, event.Timeout, 1, event.Challenge{Subject: "Sum up"}).review("Subtract", 1, negativeTotal).review("Tidy", 1)
+	b.ship(b.plugin, builder.events...)
+	b.open("/crews/shop-1")
+	b.sees("#t-T2", "Unreviewed\nFindings (1)\nPass")
+	b.photograph("crew-badges")
+
 	// Enter in the note chooses no option. A button's answer reaches the crew, again until it is acknowledged.
 	b.open("/crews/shop-1")
 	b.write("#note-D1", "not needed\r")

@@ -132,7 +132,9 @@ func readLine(object gjson.Result) (l line) {
 		case "cwd":
 			l.cwd = value.Str
 		case "gitBranch":
-			l.branch = value.Str
+			if value.Str != "HEAD" { // also what Claude Code writes for a name that it finds unusual
+				l.branch = value.Str
+			}
 		case "agentId":
 			l.agent = value.Str
 		case "timestamp":

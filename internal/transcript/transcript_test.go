@@ -54,6 +54,13 @@ func TestLines(t *testing.T) {
 	}
 }
 
+func TestHEADIsNoBranch(t *testing.T) {
+	events, _ := read(`{"type":"user","gitBranch":"HEAD","message":{"content":"hi"}}`)
+	if branch, named := events[0].Labels[event.LabelBranch]; named {
+		t.Errorf("the branch is %q", branch)
+	}
+}
+
 func TestBadLinesHoldUpNoOthers(t *testing.T) {
 	turn := rehearsal.Transcript("s", 0, 1, strings.Repeat("output ", 100_000))
 	events, problems := read("{\"type\":\"us\n[]\n" + strings.Repeat(`{"a":`, 1_000_000) + "\n" + strings.Repeat("x", MaxLine+1) + "\n" + turn)

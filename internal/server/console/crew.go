@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -36,7 +37,12 @@ type choice struct{ Name, Meaning string }
 type lane struct {
 	Name    string
 	Count   int
-	Tickets []event.Ticket
+	Tickets []ticketCard
+}
+
+type ticketCard struct {
+	event.Ticket
+	Badges []api.Review
 }
 
 var lanes = []struct {
@@ -78,7 +84,7 @@ func (c *console) crew(r *http.Request) (view, error) {
 			data.Cards, err = append(data.Cards, card), errors.Join(err, cardErr)
 		}
 	default:
-		data.Lanes = boardLanes(crew.Board)
+		data.Lanes, err = c.boardLanes(ctx, crew)
 	}
 	return view{Page: "crew", Section: "projects", Title: crew.Name(), Data: data}, err
 }
@@ -99,21 +105,36 @@ func newDeskCard(item event.DeskItem, commands []store.Command) deskCard {
 	return card
 }
 
-func boardLanes(board event.Board) (shown []lane) {
+func (c *console) boardLanes(ctx context.Context, crew store.Crew) (shown []lane, err error) {
 	const room = 30
 	for _, l := range lanes {
 		filled := lane{Name: l.name}
 		for _, state := range l.states {
-			filled.Count += board.Counts[state]
-			for _, ticket := range board.Tickets {
-				if ticket.State == state && len(filled.Tickets) < room {
-					filled.Tickets = append(filled.Tickets, ticket)
+			filled.Count += crew.Board.Counts[state]
+			for _, ticket := range crew.Board.Tickets {
+				if ticket.State != state || len(filled.Tickets) == room {
+					continue
 				}
+				card, err := c.ticketCard(ctx, crew.ID, ticket)
+				if err != nil {
+					return nil, err
+				}
+				filled.Tickets = append(filled.Tickets, card)
 			}
 		}
 		shown = append(shown, filled)
 	}
-	return shown
+	return shown, nil
+}
+
+// ticketCard has the last round of each change, since a pass on the latest commit says nothing of the others.
+func (c *console) ticketCard(ctx context.Context, crew string, ticket event.Ticket) (ticketCard, error) {
+	card := ticketCard{Ticket: ticket}
+	reviews, err := c.record.CrewReviews(ctx, crew, event.LabelTicket, ticket.ID)
+	for _, rounds := range api.Changes(store.Totals(reviews).Reviews) {
+		card.Badges = append(card.Badges, rounds[len(rounds)-1])
+	}
+	return card, err
 }
 
 func (c *console) command(r *http.Request) error {
