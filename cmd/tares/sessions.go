@@ -61,10 +61,11 @@ func runSessionsList(ctx context.Context, ui *terminal, opts sessionsListOptions
 			if s.Plan != nil {
 				plan = paintBadge(ui.style, *s.Plan)
 			}
-			for _, review := range s.Reviews[max(0, len(s.Reviews)-5):] {
+			shown, hidden := s.Badges(5)
+			for _, review := range shown {
 				badges = append(badges, paintBadge(ui.style, review))
 			}
-			if len(s.Reviews) > len(badges) {
+			if hidden > 0 {
 				badges = append([]string{"…"}, badges...)
 			}
 			id, _, _ := strings.Cut(s.ID, "-")

@@ -130,6 +130,18 @@ func (r Review) Badge() string {
 	return "Unreviewed"
 }
 
+// Badges returns the latest reviews, after those that earlier changes ended on
+// without passing, and how many it leaves out.
+func (s Session) Badges(latest int) (shown []Review, hidden int) {
+	for i, r := range s.Reviews {
+		isLastRound := r.Change == "" || !slices.ContainsFunc(s.Reviews[i+1:], func(later Review) bool { return later.Change == r.Change })
+		if i >= len(s.Reviews)-latest || r.Outcome() != Passed && isLastRound {
+			shown = append(shown, r)
+		}
+	}
+	return shown, s.Codex.Passed + s.Codex.Failed + s.Codex.Unreviewed - len(shown)
+}
+
 // Changes groups reviews into the rounds of each change, in the order that the changes began.
 func Changes(reviews []Review) (changes [][]Review) {
 	place := map[string]int{}

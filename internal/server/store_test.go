@@ -3,6 +3,7 @@ package server_test
 import (
 	"bytes"
 	"database/sql"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"path/filepath"
@@ -178,6 +179,16 @@ func testOddEvents(t *testing.T, r record) {
 	timeline := must(r.Timeline(t.Context(), api.TimelineQuery{Session: "odd"}))
 	equal(t, "an unknown event's data", string(timeline.Events[2].Data), "[1]")
 	equal(t, "a review without a verdict", timeline.Session.Reviews[0].Badge(), "Unreviewed")
+
+	// A count beyond reason must not overflow a tally that every session adds to.
+	for id, used := range map[string]int64{"absurd": math.MaxInt64, "usual": 7} {
+		r.add("ada", newScript(id, "shop", "main", time.Hour).add(event.ModelUsage, nil, event.Entry{Tokens: event.Tokens{Input: used}}).events...)
+	}
+	var total int64
+	for _, day := range must(r.Days(t.Context(), store.ScopeAll, 2)) {
+		total += day.Tallies[store.ClaudeTokens]
+	}
+	equal(t, "the tokens", total, 7)
 }
 
 func testClock(t *testing.T, r record) {

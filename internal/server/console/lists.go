@@ -20,8 +20,8 @@ type sessionRow struct {
 
 func sessionRows(sessions []api.Session) (rows []sessionRow) {
 	for _, s := range sessions {
-		badges := s.Reviews[max(0, len(s.Reviews)-8):]
-		rows = append(rows, sessionRow{s, badges, s.Codex.Passed + s.Codex.Failed + s.Codex.Unreviewed - len(badges)})
+		badges, hidden := s.Badges(8)
+		rows = append(rows, sessionRow{s, badges, hidden})
 	}
 	return rows
 }

@@ -25,6 +25,9 @@ const (
 	maxLabels = 32
 )
 
+// maxAmount is more than an event can truly add to a tally. One that overflowed would fail everyone's batches.
+const maxAmount = 1e12
+
 const eventColumns = "session, id, at, source, type, labels, data, sender, repo"
 
 // eventRow is an event on its way into the events table.
@@ -203,6 +206,9 @@ func (in *ingestion) fold(e api.Event) {
 	}
 	day := e.Time.Format(time.DateOnly)
 	fold(session, e, func(name Tally, amount int64) {
+		if amount < 0 || amount > maxAmount {
+			return
+		}
 		for _, scope := range []string{ScopeAll, ProjectScope(session.Project), RepoScope(session.Repo)} {
 			in.tallies[tallyKey{scope, day, name}] += amount
 		}
