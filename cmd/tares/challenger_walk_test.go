@@ -39,6 +39,14 @@ func reviewBy(stage *rehearsal.Stage, check, file string, flag rehearsal.Flag) {
 	})
 }
 
+// awaitTools waits for the plugin's MCP server, since Claude Code takes prompts before it has connected.
+func awaitTools(t *testing.T, terminal *rehearsal.Terminal) {
+	enter(terminal, "/mcp ")
+	terminal.Await(`tares.*\d tools`)
+	terminal.Press("Escape")
+	rehearsal.Eventually(t, "the list of servers to close", func() bool { return !strings.Contains(terminal.Screen(), "esc to close") })
+}
+
 // leave types /exit, and waits until the record has the session with those badges.
 func leave(t *testing.T, stage *rehearsal.Stage, terminal *rehearsal.Terminal, repo, badges string) {
 	enter(terminal, "/exit")
@@ -73,6 +81,7 @@ func TestWalkARefactorAndAWaiverInATypeScriptApp(t *testing.T) {
 		))...)
 
 	terminal := openInPlanMode(t, stage, repo)
+	awaitTools(t, terminal)
 	enter(terminal, "make this a challenger session")
 	askForPlan(t, stage, terminal, "Give total a better name")
 	answerPlan(t, terminal, "2")
