@@ -32,11 +32,11 @@ linters:
           files: ["!$test", "${base-path}/challenger/**", "${base-path}/lsp/**"]
           deny: [*crew, *doctor, *server, *ship, *hook]
         outside:
-          files: ["!$test", "**/internal/{git,claude,codex,forge,proc}/**"]
+          files: ["!$test", "**/internal/{git,claude,codex,forge,proc,spool}/**"]
           deny: [*crew, *doctor, *server, *ship, *hook, &challenger {pkg: tares/challenger}, &lsp {pkg: tares/lsp}]
         leaves:
-          files: ["!$test", "**/internal/{event,api,config,text,jsonl}/**"]
-          deny: [*crew, *doctor, *server, *ship, *hook, *challenger, *lsp, {pkg: tares/internal/git}, {pkg: tares/internal/claude}, {pkg: tares/internal/codex}, {pkg: tares/internal/forge}, {pkg: tares/internal/proc}]
+          files: ["!$test", "**/internal/{event,api,config,text,jsonl,secret,transcript}/**", "${base-path}/templates/**"]
+          deny: [*crew, *doctor, *server, *ship, *hook, *challenger, *lsp, {pkg: tares/internal/git}, {pkg: tares/internal/claude}, {pkg: tares/internal/codex}, {pkg: tares/internal/forge}, {pkg: tares/internal/proc}, {pkg: tares/internal/spool}]
   exclusions:
     presets: [std-error-handling]
 
