@@ -101,7 +101,7 @@ func (s *Store) change(ctx context.Context, edit func(tx *sql.Tx) error, topics 
 		return err
 	}
 	defer func() { _ = tx.Rollback() }() // fails after a commit
-	for _, topic := range topics { // first, since others may wait for the rows that edit changes
+	for _, topic := range topics {       // first, since others may wait for the rows that edit changes
 		if err := s.db.notify(ctx, tx, topic); err != nil {
 			return err
 		}
