@@ -47,7 +47,7 @@ demo: build clis sandbox .tools/typescript/installed
 	go run ./internal/rehearsal/demo
 
 test: build tools
-	go test -count=1 -timeout 30m $(TESTFLAGS) ./...
+	go test -count=1 -vet=off -parallel 3 -timeout 30m $(TESTFLAGS) ./...
 
 lint:
 	$(GOLANGCI) run ./... ./.ci/install

@@ -28,7 +28,7 @@ dist-here: share
 
 # It needs a system with dpkg, and the clone that it installs from holds only what is committed.
 test-install: dist-here clis packages /usr/share/bash-completion/bash_completion
-	go test -count=1 $(TESTFLAGS) ./.ci/install
+	go test -count=1 -vet=off $(TESTFLAGS) ./.ci/install
 
 /usr/share/bash-completion/bash_completion:
 	@.ci/packages bash-completion

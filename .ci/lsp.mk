@@ -5,5 +5,5 @@ LSP_NPM := npm install --save-exact --ignore-scripts --prefer-offline --no-audit
 .tools/lsp/installed: .ci/lsp.mk
 	$(LSP_NPM) --prefix .tools/lsp typescript-language-server@5.3.0 typescript@5.9.3 pyright@1.1.414
 	$(LSP_NPM) --prefix .tools/lsp/ts7 typescript@7.1.2
-	go build -o .tools/lsp/bin/gopls golang.org/x/tools/gopls
+	GOBIN="$(CURDIR)/.tools/lsp/bin" go install $$(go list -m -f '{{.Path}}@{{.Version}}' golang.org/x/tools/gopls)
 	touch $@

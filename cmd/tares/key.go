@@ -10,7 +10,7 @@ import (
 )
 
 func newKeyCommand(ui *terminal) *cobra.Command {
-	cmd := &cobra.Command{Use: "key", Short: "Manage who may use the server", Example: "  tares key create --name ada --scope read,ingest"}
+	cmd := &cobra.Command{Use: "key", Short: "Manage who may use the server", Example: "  tares key create --name laptop --scope read,ingest"}
 	cmd.AddCommand(newKeyCreateCommand(ui), newKeyListCommand(ui), newKeyRevokeCommand(ui))
 	return cmd
 }
@@ -22,7 +22,7 @@ func newKeyCreateCommand(ui *terminal) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "create",
 		Short:   "Make a key and print it, this once",
-		Example: "  tares key create --name ada --scope read,ingest",
+		Example: "  tares key create --name laptop --scope read,ingest",
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runKeyCreate(cmd.Context(), ui, opts) },
 	}
 	cmd.Flags().StringVar(&opts.scope, "scope", "read,ingest", "any of read, ingest and admin")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tares/internal/api"
+	"tares/internal/event"
 	"tares/internal/proc"
 )
 
@@ -194,5 +195,26 @@ func TestBadTicketsAreRefused(t *testing.T) {
 		if err := b.Edit("T1", spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
+	}
+}
+
+func TestALaterPassHidesNoVerdict(t *testing.T) {
+	b := newTable(t, 1, "")
+	ticket := b.Ticket("T1")
+	for _, step := range []struct {
+		change        string
+		verdict, want event.Verdict
+	}{{"a", event.Timeout, event.Timeout}, {"b", event.Fail, event.Timeout}, {"a", event.Pass, event.Fail}, {"c", event.Pass, event.Fail}} {
+		b.Challenged(ticket, "a commit", 1, step.verdict, event.Challenge{Change: step.change})
+		if got := b.Line(ticket).Verdict; got != string(step.want) {
+			t.Fatalf("after %v the ticket shows %s", step, got)
+		}
+	}
+	b.handIn("T1")
+	if b.Admit(ticket, Audit{}); ticket.Standing().Verdict != event.Fail {
+		t.Error("turning the challenger off has made a pass")
+	}
+	if b.Admit(ticket, Audit{Made: true}); ticket.Standing().Verdict != event.Pass {
+		t.Error("a commit that was dropped still counts")
 	}
 }

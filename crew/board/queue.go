@@ -183,6 +183,7 @@ func (b *Board) EndLanding(t *Ticket, landed bool, obstacle string) {
 
 // Audit is where a ticket's commits stand with Codex.
 type Audit struct {
+	Made         bool // false when the challenger is off
 	Blocking     []event.Finding
 	Capped       bool
 	Instructions string    // for the builder, on the blocking findings
@@ -211,7 +212,9 @@ func (b *Board) Admit(t *Ticket, audit Audit) bool {
 		}
 		b.raise(item)
 	default:
-		t.Unreviewed = len(audit.Unreviewed) > 0
+		if t.Unreviewed = len(audit.Unreviewed) > 0; audit.Made && !t.Unreviewed {
+			t.forgetDropped()
+		}
 		return true
 	}
 	return false

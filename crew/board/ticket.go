@@ -66,8 +66,8 @@ type Ticket struct {
 	Landing *Range // saved before the base moves, and kept once it has
 	Pull    *Pull
 
-	Verdict   event.Verdict // Codex's latest
-	Round     int
+	Changes   []Change
+	Waived    bool // the person has let a finding pass
 	Cost      event.Cost
 	Allowance float64 // added to its cap by the person, less what the tickets that it replaces spent
 	Spans     []event.Span

@@ -32,6 +32,8 @@ func (b *Board) note(t *Ticket) string {
 		return "landed unreviewed"
 	case t.Stage == Merged && t.Onto != "":
 		return "on " + t.Onto + ", not yet on the base"
+	case t.Stage == Merged && t.Waived:
+		return "findings waived"
 	case t.Finished():
 		return ""
 	case i >= 0:
@@ -58,7 +60,7 @@ func (b *Board) note(t *Ticket) string {
 func (b *Board) Line(t *Ticket) event.Ticket {
 	line := event.Ticket{
 		ID: t.ID, Title: t.Title, State: b.state(t), Branch: t.Branch(), Repo: t.Repo, Goal: t.Goal, After: t.After,
-		Note: b.note(t), Verdict: string(t.Verdict), Round: t.Round, Bounces: t.Bounces, Cost: t.Cost.Total(),
+		Note: b.note(t), Verdict: string(t.Standing().Verdict), Round: t.Standing().Round, Bounces: t.Bounces, Cost: t.Cost.Total(),
 	}
 	if t.Pull != nil {
 		line.Pull = t.Pull.URL

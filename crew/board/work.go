@@ -198,28 +198,6 @@ type Waiver struct {
 // Read records how far a repository's review history has been counted.
 func (b *Board) Read(repo string, offset int64) { put(&b.History, repo, offset) }
 
-// Challenged records what Codex made of a ticket's commit, or of a plan, which has no ticket.
-func (b *Board) Challenged(t *Ticket, subject string, round int, verdict event.Verdict, review event.Challenge) {
-	ticket := ""
-	if t != nil {
-		ticket, t.Verdict, t.Round = t.ID, verdict, round
-	}
-	if review.Reused {
-		return
-	}
-	kind, detail := Success, ""
-	if verdict != event.Pass {
-		kind, detail = Trouble, review.Cause
-	}
-	for _, f := range review.Findings {
-		detail += fmt.Sprintf("; [P%d] %s", f.Priority, f.Title)
-	}
-	if detail = strings.TrimPrefix(detail, "; "); detail != "" {
-		detail = ": " + detail
-	}
-	b.Log(kind, ticket, "Codex on %s: %s%s", subject, verdict, detail)
-}
-
 // Merged records that a ticket is on its branch, and releases those that wait for it.
 func (b *Board) Merged(t *Ticket, landed Range) {
 	t.Landing = &landed

@@ -26,7 +26,7 @@ func (s *shift) audit(ctx context.Context, t *board.Ticket, commits board.Range)
 	a := s.Assignment(t, "")
 	standing, err := challenger.Audit(ctx, a, t.Builder.Session, a.Repo, commits.From, commits.To)
 	s.followHistory()
-	audit := board.Audit{Blocking: standing.Blocking, Capped: standing.Capped, Instructions: standing.Instructions}
+	audit := board.Audit{Made: true, Blocking: standing.Blocking, Capped: standing.Capped, Instructions: standing.Instructions}
 	outage := true
 	for _, u := range standing.Unreviewed {
 		audit.Unreviewed = append(audit.Unreviewed, fmt.Sprintf("%s: %s: %s\nFix: %s", git.Short(u.Commit), u.Verdict, u.Cause, u.Fix))
@@ -90,6 +90,8 @@ func (s *shift) count(b *board.Board, e event.Event, data event.Challenge) {
 	switch t := b.Ticket(ticket); {
 	case e.Type == event.ChallengePlan:
 		b.Challenged(nil, "the plan", 0, verdict, data)
+	case e.Type == event.ChallengeWaived && t != nil:
+		t.Waived = true
 	case e.Type == event.ChallengeCommit && t != nil:
 		round, _ := strconv.Atoi(e.Labels[event.LabelRound])
 		b.Challenged(t, fmt.Sprintf("%s, round %d", git.Short(e.Labels[event.LabelCommit]), round), round, verdict, data)

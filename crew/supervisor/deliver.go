@@ -61,7 +61,7 @@ func (s *shift) gather(ctx context.Context, yard *workspace.Yard, goal *board.Go
 	next := map[string]string{} // from each ticket's first parent to its last commit
 	for _, t := range tickets {
 		summary = append(summary, t.ID+": "+t.Title+"\n"+t.HandIn.Summary)
-		if work := t.Work(); work.From != work.To && (t.Verdict != "" || !s.Settings.Challenger) {
+		if work := t.Work(); work.From != work.To && (len(t.Changes) > 0 || !s.Settings.Challenger) {
 			next[work.From] = work.To
 		}
 	}

@@ -38,7 +38,7 @@ func (s *shift) watch(ctx context.Context, task board.Task) error {
 			})
 		}
 		switch {
-		case lasting(err):
+		case lasting(err) || ctx.Err() != nil:
 			return err
 		case err != nil:
 			update(func(_ *board.Board, t *board.Ticket) { t.Pull.Note = text.Head(text.Line(err.Error()), 200) })

@@ -58,7 +58,7 @@ type Ticket struct {
 	Goal    string   `json:"goal,omitempty"`
 	After   []string `json:"after,omitempty"`
 	Note    string   `json:"note,omitempty"`    // what it waits for
-	Verdict string   `json:"verdict,omitempty"` // Codex's latest: a Verdict, or "" before the first
+	Verdict string   `json:"verdict,omitempty"` // the worst of its commits' latest Verdicts, or "" before the first
 	Round   int      `json:"round,omitempty"`
 	Bounces int      `json:"bounces,omitempty"`
 	Cost    float64  `json:"cost_usd"`

@@ -44,7 +44,7 @@ func TestNoPartOfAPasswordIsLeft(t *testing.T) {
 		"  POSTGRES_PASSWORD: %\n": "supersecret", "password: %": "P@ssw0rd!x", `password = "%"`: "correcthorse",
 		`DB_PASSWORD="%"`: "correct horse battery", `{\"passphrase\": \"%\"}`: "open sesame", "api_key=%": "abcdefghijklmnop",
 		"SECRET_KEY_BASE=%": filler, "DB_PASS=%": "hunter22", "MYSQL_PWD=%": "hunter22", "GITHUB_TOKEN_2=%": "abcdefgh",
-		"Server=db;Password=%;User=app": "hunter22", "mysql --password % shop": "hunter22", "curl -u bob:% localhost": "hunter22",
+		"Server=db;Password=%;User=app": "hunter22", "mysql --password % shop": "hunter22", "curl -u beta:% localhost": "hunter22",
 		"postgres://app:%@db/app": "p@ss$word", "https://%@example.com/a.git": filler, "Authorization: token %": filler,
 		`"auth": "%"`: filler, "client-key-data: %": "LS0tLS1CRUdJT" + filler,
 	} {

@@ -67,7 +67,7 @@ func TestBehindATLSProxy(t *testing.T) {
 	t.Parallel()
 	const public = "https://tares.example.com"
 	s := serve(t, "--public-url", public)
-	s.ship(s.newKey("ada", api.Read, api.Ingest), append(sampleSession("s"), crewEvent(event.CrewBoard, event.Board{}))...)
+	s.ship(s.newKey("alpha", api.Read, api.Ingest), append(sampleSession("s"), crewEvent(event.CrewBoard, event.Board{}))...)
 	proxy := httptest.NewTLSServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(must(url.Parse(s.URL)))
 		r.SetXForwarded()
@@ -84,12 +84,12 @@ func TestBehindATLSProxy(t *testing.T) {
 		defer response.Body.Close()
 		return response.Request, string(must(io.ReadAll(response.Body)))
 	}
-	redirected, page := post("/signin", "key="+s.newKey("bob", api.Admin), "/")
+	redirected, page := post("/signin", "key="+s.newKey("beta", api.Admin), "/")
 	contains(t, "the first page", page, "Challenger workflow")
 	contains(t, "the cookie", redirected.Response.Header.Get("Set-Cookie"), "Secure", "HttpOnly")
 	_, page = post("/crews/shop-1/commands", "action=halt", "/crews/shop-1")
-	contains(t, "another admin's command", page, "Only ada")
-	post("/signin", "key="+s.newKey("ada", api.Admin), "/")
+	contains(t, "another admin's command", page, "Only alpha")
+	post("/signin", "key="+s.newKey("alpha", api.Admin), "/")
 	_, page = post("/crews/shop-1/commands", "action=halt", "/sessions/s")
-	contains(t, "the page that the owner returns to", page, "ada waived 1 finding")
+	contains(t, "the page that the owner returns to", page, "alpha waived 1 finding")
 }

@@ -33,7 +33,7 @@ type bare struct {
 func (f *bare) rows(events []event.Event) (rows, tags [][]any) {
 	for _, e := range events {
 		seq, at, repo := f.seq.Add(1), e.Time.UnixMicro(), "=example.com/"+e.Labels[event.LabelRepo]
-		rows = append(rows, []any{e.SessionID, e.ID, at, e.Source, e.Type, string(must(json.Marshal(e.Labels))), string(e.Data), "ada", repo})
+		rows = append(rows, []any{e.SessionID, e.ID, at, e.Source, e.Type, string(must(json.Marshal(e.Labels))), string(e.Data), "alpha", repo})
 		place := fmt.Sprintf("==%.7s.%.7s.%.7s.", e.Labels[event.LabelBranch], e.Labels[event.LabelRepo], repo)
 		tags = append(tags, []any{repo, e.Type, at, seq}, []any{place, e.Type, at, seq})
 		for name, value := range e.Labels {

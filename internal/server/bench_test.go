@@ -86,7 +86,7 @@ func filled(b *testing.B, sessions int) (s *served, peak func() float64) {
 		out("tares_export", 1)
 		for n := range sessions {
 			for _, e := range usualSession(n, time.Hour+90*24*time.Hour/time.Duration(sessions)*time.Duration(sessions-n)) {
-				out("event", api.Event{Event: e, Sender: "ada"})
+				out("event", api.Event{Event: e, Sender: "alpha"})
 			}
 		}
 		for n := range sessions {

@@ -188,7 +188,7 @@ func TestConsole(t *testing.T) {
 	b.open("/settings")
 	b.write("#providers [name=key]", "sk-ant-saved\r")
 	b.sees("#providers", "key saved here")
-	b.write("#keys [name=name]", "ada\r")
+	b.write("#keys [name=name]", "alpha\r")
 	b.sees("#new-key", "tares_")
 	b.holds("!document.documentElement.outerHTML.includes('sk-ant-saved')")
 	b.photograph("settings")

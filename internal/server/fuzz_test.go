@@ -37,7 +37,7 @@ func FuzzIngest(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Cleanup(func() { record.Close() })
-	key, err := record.CreateKey(f.Context(), "ada", []api.Scope{api.Admin})
+	key, err := record.CreateKey(f.Context(), "alpha", []api.Scope{api.Admin})
 	if err != nil {
 		f.Fatal(err)
 	}

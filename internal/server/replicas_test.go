@@ -66,7 +66,7 @@ func TestTwoReplicas(t *testing.T) {
 	})
 	t.Cleanup(balancer.Close)
 	var writers []*writer
-	for _, name := range []string{"ada", "bob"} {
+	for _, name := range []string{"alpha", "beta"} {
 		machine := rehearsal.Start(t)
 		machine.Env = append(machine.Env, "TARES_URL="+balancer.URL, "TARES_MCP_URL=", "TARES_TOKEN="+one.newKey(name, api.Read, api.Ingest))
 		writers = append(writers, newWriter(machine, name).write(3000, "ok"))
@@ -74,7 +74,7 @@ func TestTwoReplicas(t *testing.T) {
 	for _, w := range writers {
 		w.hook("Stop")
 	}
-	two.await("ada", func(s api.Session) bool { return s.Prompts > 0 })
+	two.await("alpha", func(s api.Session) bool { return s.Prompts > 0 })
 	one.kill()
 	for _, w := range writers {
 		w.write(500, "ok").finish(two)

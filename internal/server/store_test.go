@@ -101,8 +101,8 @@ func testDroppedConnections(t *testing.T, address string) {
 
 func testRepeats(t *testing.T, r record) {
 	events := sampleSession("s")
-	r.add("ada", events[:5]...)
-	equal(t, "the receipt", r.add("ada", slices.Concat(events, events)...), api.Receipt{Stored: len(events) - 5, Duplicates: len(events) + 5})
+	r.add("alpha", events[:5]...)
+	equal(t, "the receipt", r.add("alpha", slices.Concat(events, events)...), api.Receipt{Stored: len(events) - 5, Duplicates: len(events) + 5})
 	s := must(r.Session(t.Context(), "s", nil))
 	var badges []string
 	for _, review := range s.Reviews {
@@ -122,7 +122,7 @@ func testRepeats(t *testing.T, r record) {
 // testQueries compares random queries, read a page at a time, with a plain filter of the same events.
 func testQueries(t *testing.T, r record) {
 	events, random := sampleMonth(), rand.New(rand.NewPCG(1, 2))
-	r.add("ada", events...)
+	r.add("alpha", events...)
 	slices.SortStableFunc(events, func(a, b event.Event) int { return b.Time.Compare(a.Time) })
 	pick := func() event.Event { return events[random.IntN(len(events))] }
 	for range 60 {
@@ -156,7 +156,7 @@ func testQueries(t *testing.T, r record) {
 }
 
 func testSearch(t *testing.T, r record) {
-	r.add("ada", slices.Concat(sampleSession("aaaa-1"), newScript("aaaa-2", "docs", "main", time.Minute).ask("Émigré 割引を追加 100%").events)...)
+	r.add("alpha", slices.Concat(sampleSession("aaaa-1"), newScript("aaaa-2", "docs", "main", time.Minute).ask("Émigré 割引を追加 100%").events)...)
 	for search, want := range map[string][]string{
 		"": {"aaaa-2", "aaaa-1"}, "d": {"aaaa-2", "aaaa-1"}, "DI": {"aaaa-1"}, "coup depre": {"aaaa-1"}, "coupon émigré": nil,
 		"é": {"aaaa-2"}, "ém": {"aaaa-2"}, "è": nil, "割引": {"aaaa-2"}, "100%": {"aaaa-2"}, "'; --x": nil,
@@ -174,7 +174,7 @@ func testSearch(t *testing.T, r record) {
 
 func testOddEvents(t *testing.T, r record) {
 	s := newScript("odd", "a\x00b", strings.Repeat("長", 3000), time.Hour).ask("nul \x00 here").add("from_the_future", nil, []int{1}).add(event.ChallengeCommit, nil, "no object")
-	receipt := r.add("ada", append([]event.Event{{ID: "timeless", Type: "t", Source: "s"}, {Time: time.Now()}}, s.events...)...)
+	receipt := r.add("alpha", append([]event.Event{{ID: "timeless", Type: "t", Source: "s"}, {Time: time.Now()}}, s.events...)...)
 	equal(t, "stored and refused", []int{receipt.Stored, receipt.Refused}, []int{4, 2})
 	timeline := must(r.Timeline(t.Context(), api.TimelineQuery{Session: "odd"}))
 	equal(t, "an unknown event's data", string(timeline.Events[2].Data), "[1]")
@@ -182,7 +182,7 @@ func testOddEvents(t *testing.T, r record) {
 
 	// A count beyond reason must not overflow a tally that every session adds to.
 	for id, used := range map[string]int64{"absurd": math.MaxInt64, "usual": 7} {
-		r.add("ada", newScript(id, "shop", "main", time.Hour).add(event.ModelUsage, nil, event.Entry{Tokens: event.Tokens{Input: used}}).events...)
+		r.add("alpha", newScript(id, "shop", "main", time.Hour).add(event.ModelUsage, nil, event.Entry{Tokens: event.Tokens{Input: used}}).events...)
 	}
 	var total int64
 	for _, day := range must(r.Days(t.Context(), store.ScopeAll, 2)) {
@@ -194,7 +194,7 @@ func testOddEvents(t *testing.T, r record) {
 func testClock(t *testing.T, r record) {
 	s := newScript("s", "shop", "main", time.Hour).challenge(event.ChallengePlan, event.Pass, 0, event.Challenge{}).review("Change", 1)
 	s.at = s.at.Add(-48 * time.Hour)
-	r.add("ada", s.challenge(event.ChallengePlan, event.Timeout, 0, event.Challenge{}).review("Change", 2, negativeTotal).end(1)...)
+	r.add("alpha", s.challenge(event.ChallengePlan, event.Timeout, 0, event.Challenge{}).review("Change", 2, negativeTotal).end(1)...)
 	session := must(r.Session(t.Context(), "s", nil))
 	equal(t, "the latest word", []string{session.Plan.Badge(), session.Reviews[1].Badge()}, []string{"Unreviewed", "Findings (1)"})
 	equal(t, "the sessions", r.found(api.SessionQuery{}), []string{"s"})
@@ -202,44 +202,44 @@ func testClock(t *testing.T, r record) {
 
 func testMemory(t *testing.T, r record) {
 	ctx := t.Context()
-	r.add("ada", slices.Concat(sampleSession("one"), sampleSession("two"))...)
+	r.add("alpha", slices.Concat(sampleSession("one"), sampleSession("two"))...)
 	first := r.propose("one", "Use cents.", "Use tabs.", "Undecided.")
-	must(r.Decide(ctx, strings.ToUpper(first[0].ID), api.Decision{State: api.Accepted, Text: "Use\r\nwhole cents."}, "ada"))
-	must(r.Decide(ctx, first[1].ID, api.Decision{State: api.Rejected}, "ada"))
+	must(r.Decide(ctx, strings.ToUpper(first[0].ID), api.Decision{State: api.Accepted, Text: "Use\r\nwhole cents."}, "alpha"))
+	must(r.Decide(ctx, first[1].ID, api.Decision{State: api.Rejected}, "alpha"))
 	equal(t, "proposals that repeat a rejected one", len(r.propose("two", "use tabs.")), 0)
 	equal(t, "what outlives a second summary", len(r.propose("one")), 2)
 	accepted := must(r.Memories(ctx, api.MemoryQuery{State: api.Accepted, Within: &event.Repo{Root: "shop"}})).Items
-	equal(t, "the accepted memory", []any{len(accepted), accepted[0].Text, accepted[0].DecidedBy}, []any{1, "Use whole cents.", "ada"})
+	equal(t, "the accepted memory", []any{len(accepted), accepted[0].Text, accepted[0].DecidedBy}, []any{1, "Use whole cents.", "alpha"})
 	equal(t, "a fork's memory", len(must(r.Memories(ctx, api.MemoryQuery{Within: &event.Repo{Root: "shop", Remote: "example.com/fork"}})).Items), 0)
-	_, err := r.Decide(ctx, first[0].ID, api.Decision{State: api.Accepted, Text: strings.Repeat("x", api.MaxMemory+1)}, "ada")
+	_, err := r.Decide(ctx, first[0].ID, api.Decision{State: api.Accepted, Text: strings.Repeat("x", api.MaxMemory+1)}, "alpha")
 	refused(t, err, http.StatusBadRequest)
 }
 
 func testCrews(t *testing.T, r record) {
 	ctx, halt := t.Context(), api.CrewCommand{Action: api.CrewHalt}
-	r.add("ada", sampleCrew()...)
-	equal(t, "another's boards refused", r.add("bob", crewEvent(event.CrewBoard, event.Board{})).Refused, 1)
-	refused(t, r.SendCommand(ctx, "shop-1", halt, api.Key{Name: "bob", Scopes: []api.Scope{api.Admin}}), http.StatusForbidden)
-	refused(t, r.SendCommand(ctx, "shop-1", halt, api.Key{Name: "ada", Scopes: []api.Scope{api.Read, api.Ingest}}), http.StatusForbidden)
-	check(r.SendCommand(ctx, "shop-1", halt, api.Key{Name: "ada", Scopes: []api.Scope{api.Admin}}))
-	waiting := must(r.WaitingCommands(ctx, "shop-1", "ada"))
-	equal(t, "the commands", []any{len(waiting), waiting[0].By, len(must(r.WaitingCommands(ctx, "shop-1", "bob")))}, []any{1, "ada", 0})
-	refused(t, r.AckCommand(ctx, "shop-1", "bob", waiting[0].ID, api.CommandOutcome{}), http.StatusNotFound)
-	check(r.AckCommand(ctx, "shop-1", "ada", waiting[0].ID, api.CommandOutcome{}))
-	equal(t, "commands left", len(must(r.WaitingCommands(ctx, "shop-1", "ada"))), 0)
+	r.add("alpha", sampleCrew()...)
+	equal(t, "another's boards refused", r.add("beta", crewEvent(event.CrewBoard, event.Board{})).Refused, 1)
+	refused(t, r.SendCommand(ctx, "shop-1", halt, api.Key{Name: "beta", Scopes: []api.Scope{api.Admin}}), http.StatusForbidden)
+	refused(t, r.SendCommand(ctx, "shop-1", halt, api.Key{Name: "alpha", Scopes: []api.Scope{api.Read, api.Ingest}}), http.StatusForbidden)
+	check(r.SendCommand(ctx, "shop-1", halt, api.Key{Name: "alpha", Scopes: []api.Scope{api.Admin}}))
+	waiting := must(r.WaitingCommands(ctx, "shop-1", "alpha"))
+	equal(t, "the commands", []any{len(waiting), waiting[0].By, len(must(r.WaitingCommands(ctx, "shop-1", "beta")))}, []any{1, "alpha", 0})
+	refused(t, r.AckCommand(ctx, "shop-1", "beta", waiting[0].ID, api.CommandOutcome{}), http.StatusNotFound)
+	check(r.AckCommand(ctx, "shop-1", "alpha", waiting[0].ID, api.CommandOutcome{}))
+	equal(t, "commands left", len(must(r.WaitingCommands(ctx, "shop-1", "alpha"))), 0)
 	stale := crewEvent(event.CrewBoard, event.Board{SupervisorPID: 1})
 	stale.Time = stale.Time.Add(-time.Hour)
-	r.add("ada", stale)
-	for _, asker := range []string{"bob", "ada"} {
+	r.add("alpha", stale)
+	for _, asker := range []string{"beta", "alpha"} {
 		check(r.Hear(ctx, "shop-1", asker))
-		equal(t, "running, once "+asker+" asks for commands", must(r.Crew(ctx, "shop-1")).Running(), asker == "ada")
+		equal(t, "running, once "+asker+" asks for commands", must(r.Crew(ctx, "shop-1")).Running(), asker == "alpha")
 	}
 	equal(t, "a ticket's reviews", len(must(r.CrewReviews(ctx, "shop-1", event.LabelTicket, "T1"))), 2)
 }
 
 func testRetention(t *testing.T, r record) {
 	ctx := t.Context()
-	r.add("ada", slices.Concat(sampleSession("new"), newScript("old", "attic", "main", 100*time.Hour).ask("Forgotten words").review("Dust", 1).end(1))...)
+	r.add("alpha", slices.Concat(sampleSession("new"), newScript("old", "attic", "main", 100*time.Hour).ask("Forgotten words").review("Dust", 1).end(1))...)
 	r.propose("old", "Kept.")
 	check(r.Prune(ctx, time.Now().AddDate(10, 0, 0)))
 	equal(t, "without a retention", r.found(api.SessionQuery{}), []string{"new", "old"})
@@ -253,8 +253,8 @@ func testRetention(t *testing.T, r record) {
 
 func testTransfer(t *testing.T, r record) {
 	ctx, from := t.Context(), openRecord(t, filepath.Join(t.TempDir(), "from.db"))
-	from.add("ada", slices.Concat(sampleMonth(), sampleSession("s"), sampleCrew(), []event.Event{crewEvent(event.CrewDrained, event.Drained{Tickets: []string{"T1"}})})...)
-	must(from.Decide(ctx, from.propose("s", "Use cents.")[0].ID, api.Decision{State: api.Accepted}, "ada"))
+	from.add("alpha", slices.Concat(sampleMonth(), sampleSession("s"), sampleCrew(), []event.Event{crewEvent(event.CrewDrained, event.Drained{Tickets: []string{"T1"}})})...)
+	must(from.Decide(ctx, from.propose("s", "Use cents.")[0].ID, api.Decision{State: api.Accepted}, "alpha"))
 	whole := from.export()
 	_, err := r.Import(ctx, strings.NewReader(whole[:len(whole)/2]))
 	refused(t, err, http.StatusBadRequest)

@@ -19,11 +19,15 @@ func Diagnose(err error) error {
 		case codes.SQLITE_FULL, codes.SQLITE_IOERR:
 			return api.Errorf(http.StatusInsufficientStorage, "the server's disk is full or failing (%v); free some space, and what waits will arrive", failure)
 		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
-			return api.Errorf(http.StatusInternalServerError, "the record's database is damaged (%v); run `tares down`, put a backup in its place or move it away, and run `tares up`", failure)
+			return damaged(failure)
 		}
 	}
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return api.Errorf(http.StatusServiceUnavailable, "the server cannot reach PostgreSQL; check that it runs, and what waits will arrive")
 	}
 	return err
+}
+
+func damaged(cause error) error {
+	return api.Errorf(http.StatusInternalServerError, "the record's database is damaged (%v); run `tares down`, put a backup in its place or move it away, and run `tares up`", cause)
 }

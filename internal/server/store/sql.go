@@ -82,10 +82,13 @@ func scanValue[T any](rows *sql.Rows) (value T, err error) {
 
 func scanDoc[T any](rows *sql.Rows) (value T, err error) {
 	var encoded sql.RawBytes
-	if err = rows.Scan(&encoded); err == nil {
-		err = json.Unmarshal(encoded, &value)
+	if err := rows.Scan(&encoded); err != nil {
+		return value, err
 	}
-	return value, err
+	if err := json.Unmarshal(encoded, &value); err != nil {
+		return value, damaged(err) // SQLite checks its pages' shape, not their text
+	}
+	return value, nil
 }
 
 // docs runs a query that selects one column of JSON.
