@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
 	"net/http"
 
@@ -21,6 +22,9 @@ func Diagnose(err error) error {
 		case codes.SQLITE_CORRUPT, codes.SQLITE_NOTADB:
 			return damaged(failure)
 		}
+	}
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return damaged(err) // SQLite checks the shape of its pages, but not the documents in them
 	}
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		return api.Errorf(http.StatusServiceUnavailable, "the server cannot reach PostgreSQL; check that it runs, and what waits will arrive")

@@ -82,13 +82,10 @@ func scanValue[T any](rows *sql.Rows) (value T, err error) {
 
 func scanDoc[T any](rows *sql.Rows) (value T, err error) {
 	var encoded sql.RawBytes
-	if err := rows.Scan(&encoded); err != nil {
-		return value, err
+	if err = rows.Scan(&encoded); err == nil {
+		err = json.Unmarshal(encoded, &value)
 	}
-	if err := json.Unmarshal(encoded, &value); err != nil {
-		return value, damaged(err) // SQLite checks its pages' shape, not their text
-	}
-	return value, nil
+	return value, err
 }
 
 // docs runs a query that selects one column of JSON.
