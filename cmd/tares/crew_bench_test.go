@@ -75,10 +75,13 @@ func BenchmarkCrewSchedule(b *testing.B) {
 	rehearsal.Figure("crew: the supervisor's memory at work", float64(memory)/1e6, 50, " MB", "peak resident")
 
 	s.await("every station has left", func() bool { return len(s.board().Stations) == 0 })
+	s.await("the server has asked for the board's one summary", func() bool {
+		return slices.ContainsFunc(s.Claude.Requests(), func(r rehearsal.Request) bool { return len(r.Tools) == 0 })
+	})
 	before := len(s.Claude.Requests()) + len(s.Codex.Requests())
 	time.Sleep(10 * time.Second)
 	requests := len(s.Claude.Requests()) + len(s.Codex.Requests()) - before
-	rehearsal.Figure("crew: model requests while it waits", float64(requests), 0, "", "in 10 s")
+	rehearsal.Figure("crew: model requests while it waits", float64(requests), 0, "", "in 10 s; the goal is none")
 }
 
 // timedSteps is how long each step of a ticket took, without any wait for its turn.

@@ -218,3 +218,17 @@ func TestALaterPassHidesNoVerdict(t *testing.T) {
 		t.Error("a commit that was dropped still counts")
 	}
 }
+
+func TestCodexIsNotRetriedForEver(t *testing.T) {
+	b := newTable(t, 1, "")
+	b.handIn("T1")
+	tries := 0
+	for ; len(b.Desk) == 0 && tries < 100; tries++ {
+		b.Admit(b.Ticket("T1"), Audit{Unreviewed: []string{"down"}, RetryAt: b.Now.Add(time.Minute)})
+		b.Now = b.Now.Add(time.Minute)
+		b.Reconcile()
+	}
+	if tries != maxOutages+1 {
+		t.Errorf("Codex was asked %d times", tries)
+	}
+}

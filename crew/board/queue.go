@@ -191,6 +191,9 @@ type Audit struct {
 	RetryAt      time.Time // when Codex may be back, if it is down or at its limit
 }
 
+// maxOutages bounds how often Tares asks Codex again by itself: about ten hours' worth.
+const maxOutages = 24
+
 // Admit reports whether an audited ticket may land. If not, it sends the ticket on to whoever can help.
 func (b *Board) Admit(t *Ticket, audit Audit) bool {
 	t.RetryCodex, t.Unreviewed = false, false
@@ -205,7 +208,9 @@ func (b *Board) Admit(t *Ticket, audit Audit) bool {
 	case len(audit.Unreviewed) > 0 && t.Excused != t.HandIn.Patch:
 		item := Item{Kind: Unreviewed, Ticket: t.ID, Detail: strings.Join(audit.Unreviewed, "\n"), Until: audit.RetryAt,
 			Question: fmt.Sprintf("Codex has not reviewed all of %s, so it cannot land.", t.ID)}
-		if !audit.RetryAt.IsZero() {
+		if t.Outages >= maxOutages || b.overBudget() {
+			item.Until = time.Time{} // a run that fails may still cost tokens
+		} else if !audit.RetryAt.IsZero() {
 			item.Question += " Tares tries again at " + clock(audit.RetryAt) + "."
 			item.Announced = t.Outages > 0 // once is enough
 			t.Outages++

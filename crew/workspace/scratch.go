@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 )
 
@@ -70,6 +71,7 @@ func (w *Workspace) hold(ctx context.Context, base, commit string) (Result, erro
 
 // reset leaves commit's files and the installed dependencies, and nothing that was built from another commit.
 func (w *Workspace) reset(ctx context.Context, commit string) error {
+	_ = os.Remove(w.reflog()) // it would only grow; there need be none
 	if err := w.checkOut(ctx, "--detach", commit); err != nil {
 		return err
 	}
