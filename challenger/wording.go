@@ -52,7 +52,7 @@ func remedy(it item) string {
 	case it.place == published:
 		return "The commit is already on a remote, so do not rewrite it. Fix the findings in a new commit" + where + "; Codex will judge the two together."
 	case it.place == atHead:
-		return "Fix the findings and fold the fix into the same commit with `git commit --amend`" + where + ". Codex will review it again."
+		return "Fix the findings, then rewrite this commit with `git commit --amend`" + where + ". Codex will review it again."
 	case it.place == elsewhere:
 		return fmt.Sprintf("The commit is not checked out. Go back to the branch or tag that has it (`git for-each-ref --contains %s`)%s and fix it there, or take it off.", sha, where)
 	case it.Merge:

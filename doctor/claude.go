@@ -14,17 +14,14 @@ import (
 	"tares/internal/proc"
 )
 
-const (
-	testedClaude  = "2.1.358"
-	installClaude = "npm install -g @anthropic-ai/claude-code"
-)
+const testedClaude = "2.1.358"
 
 func checkClaude(ctx context.Context) Check {
 	number, err := version(ctx, claude.Program)
 	if errors.Is(err, exec.ErrNotFound) {
-		return failf(installClaude, "Claude Code is not installed")
+		return failf(claude.InstallCommand, "Claude Code is not installed")
 	} else if err != nil {
-		return failf(installClaude, "Claude Code does not run: %v", err)
+		return failf(claude.InstallCommand, "Claude Code does not run: %v", err)
 	}
 	switch login, err := claude.LoginWithout(ctx); {
 	case err != nil:
@@ -45,7 +42,7 @@ func (e *exam) checkSandbox(ctx context.Context) Check {
 		return warnf("tares factory crew up --sandbox", "the sandbox is off, so builders can do all that you can")
 	}
 	if _, err := exec.LookPath(claude.Program); err != nil {
-		return failf(installClaude, "the sandbox is part of Claude Code, which is not installed")
+		return failf(claude.InstallCommand, "the sandbox is part of Claude Code, which is not installed")
 	}
 	if missing := missingSandboxPackages(); missing != "" {
 		return failf(proc.InstallCommand(missing, missing), "Claude Code's sandbox needs these packages: %s", missing)

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"tares/internal/claude"
 	"tares/internal/codex"
 	"tares/internal/rehearsal"
 )
@@ -98,7 +99,7 @@ func TestClaude(t *testing.T) {
 	standIn(t, "claude", `[ "$1" = auth ] && echo '{"loggedIn": true}' || echo '2.1.9 (Claude Code)'`)
 	expect(t, checkClaude(t.Context()), Warn, "2.1.9 is older", "claude update")
 	t.Setenv("PATH", t.TempDir())
-	expect(t, checkClaude(t.Context()), Fail, "not installed", installClaude)
+	expect(t, checkClaude(t.Context()), Fail, "not installed", claude.InstallCommand)
 }
 
 func TestSandbox(t *testing.T) {

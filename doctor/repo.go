@@ -121,10 +121,3 @@ func firstProgram(script *syntax.File) string {
 	}
 	return ""
 }
-
-func (e *exam) checkLeftovers(context.Context) Check {
-	if len(e.Leftovers) > 0 {
-		return warnf("tares factory tidy", "a crew that died left %s", strings.Join(e.Leftovers, ", "))
-	}
-	return okf("no crew left anything behind")
-}

@@ -70,7 +70,7 @@ func printLogEntry(ui *terminal, e event.Event, data event.Challenge) {
 	case data.Reused:
 		note += ", patch unchanged"
 	}
-	ui.printf("%s  %s %s %s", ui.style.dim(e.Time.Local().Format("Jan _2 15:04")), what, text.Line(about), ui.style.dim("("+text.Line(note)+")"))
+	ui.printf("%s  %s %s %s", ui.style.dim(recordTime(e.Time)), what, text.Line(about), ui.style.dim("("+text.Line(note)+")"))
 	const indent = "                "
 	if data.Cause != "" {
 		ui.printf(indent+"unreviewed: %s", text.Line(data.Cause))

@@ -81,11 +81,10 @@ func runDoctor(ctx context.Context, ui *terminal, opts doctorOptions) error {
 // runChecks runs the doctor, and shows a person at a terminal what it is waiting for.
 func runChecks(ctx context.Context, ui *terminal, input doctor.Input) (doctor.Report, error) {
 	if ui.interactive {
-		const wipe = "\r" + ansi.EraseEntireLine
 		input.Progress = func(running []string) {
-			fmt.Fprint(ui.err, wipe+ui.errStyle.dim(ansi.Truncate("Checking "+strings.Join(running, ", "), max(ui.width-1, 40), "…")))
+			fmt.Fprint(ui.err, wipeLine+ui.errStyle.dim(ansi.Truncate("Checking "+strings.Join(running, ", "), max(ui.width-1, 40), "…")))
 		}
-		defer fmt.Fprint(ui.err, wipe)
+		defer fmt.Fprint(ui.err, wipeLine)
 	}
 	report := doctor.Run(ctx, input)
 	if ctx.Err() != nil {

@@ -50,8 +50,11 @@ func runExport(ctx context.Context, ui *terminal, path string) error {
 	if progress.clear(); err != nil {
 		return fmt.Errorf("the export broke off (%w); see the server's log, and run it again", err)
 	}
+	if err := finish(); err != nil {
+		return err
+	}
 	ui.notef("Exported %s.", humanize.Bytes(progress.total))
-	return finish()
+	return nil
 }
 
 // transferProgress counts bytes on the person's terminal.
@@ -64,13 +67,13 @@ type transferProgress struct {
 func (p *transferProgress) Write(chunk []byte) (int, error) {
 	if p.total += uint64(len(chunk)); p.ui.errStyle.enabled && p.total-p.shown > 4<<20 {
 		p.shown = p.total
-		fmt.Fprintf(p.ui.err, "\r\x1b[K%s %s…", p.verb, humanize.Bytes(p.total))
+		fmt.Fprintf(p.ui.err, wipeLine+"%s %s…", p.verb, humanize.Bytes(p.total))
 	}
 	return len(chunk), nil
 }
 
 func (p *transferProgress) clear() {
 	if p.shown > 0 {
-		fmt.Fprint(p.ui.err, "\r\x1b[K")
+		fmt.Fprint(p.ui.err, wipeLine)
 	}
 }

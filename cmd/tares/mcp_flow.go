@@ -7,6 +7,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"tares/challenger"
+	"tares/internal/claude"
 	"tares/internal/event"
 )
 
@@ -21,8 +22,7 @@ func addFlowTool(s *server.MCPServer) {
 		// It changes nothing in the project, and in plan mode Claude Code would otherwise ask after the hook has marked the session.
 		mcp.WithReadOnlyHintAnnotation(true), mcp.WithDestructiveHintAnnotation(false), mcp.WithIdempotentHintAnnotation(true), mcp.WithOpenWorldHintAnnotation(false),
 	)
-	// Claude Code would otherwise hide the tool until the model searches for it.
-	tool.Meta = mcp.NewMetaFromMap(map[string]any{"anthropic/alwaysLoad": true})
+	tool.Meta = claude.AlwaysLoad()
 	s.AddTool(tool, func(_ context.Context, call mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		switch {
 		case call.GetString("flow", "") != event.FlowChallenger:

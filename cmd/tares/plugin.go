@@ -2,23 +2,17 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"tares/challenger"
+	"tares/internal/claude"
 	"tares/internal/config"
 	"tares/internal/proc"
 	"tares/internal/text"
-	"tares/templates"
 )
 
 func newPluginCommand(ui *terminal) *cobra.Command {
@@ -34,69 +28,16 @@ func newPluginCommand(ui *terminal) *cobra.Command {
 // marketplaceDir is where the plugin is installed from. Claude Code loads it in place.
 func marketplaceDir() string { return config.Path("marketplace") }
 
+var errNoClaude = errors.New("cannot find Claude Code on PATH; run `" + claude.InstallCommand + "`")
+
 // claudePlugin runs `claude plugin` outside any project, whose settings are not to be touched.
-func claudePlugin(ctx context.Context, stdin string, args ...string) ([]byte, error) {
-	out, err := proc.Cmd{Name: "claude", Args: append([]string{"plugin"}, args...), Dir: "/", Stdin: strings.NewReader(stdin)}.Run(ctx)
+func claudePlugin(ctx context.Context, stdin string, args ...string) error {
+	out, err := proc.Cmd{Name: claude.Program, Args: append([]string{"plugin"}, args...), Dir: "/", Stdin: strings.NewReader(stdin)}.Run(ctx)
 	if errors.Is(err, exec.ErrNotFound) {
-		return nil, errors.New("cannot find Claude Code on PATH; run `npm install -g @anthropic-ai/claude-code`")
+		return errNoClaude
 	}
 	if err != nil {
-		return nil, fmt.Errorf("`claude plugin %s` failed: %w %s", args[0], err, text.Tail(text.Line(string(out.Stdout)), 500))
+		return fmt.Errorf("`claude plugin %s` failed: %w %s", args[0], err, text.Tail(text.Line(string(out.Stdout)), 500))
 	}
-	return out.Stdout, nil
-}
-
-func addSetFlag(cmd *cobra.Command, settings *[]string) {
-	cmd.Flags().StringArrayVar(settings, "set", nil, "set a plugin option, as `OPTION=VALUE`")
-	_ = cmd.RegisterFlagCompletionFunc("set", func(*cobra.Command, []string, string) (starts []string, _ cobra.ShellCompDirective) { // the flag exists
-		for _, name := range templates.PluginOptions() {
-			starts = append(starts, name+"=")
-		}
-		return starts, cobra.ShellCompDirectiveNoSpace | cobra.ShellCompDirectiveNoFileComp
-	})
-}
-
-// parsePluginSettings checks the values of --set, since Claude Code accepts anything.
-func parsePluginSettings(settings []string) (map[string]string, error) {
-	values, names := map[string]string{}, templates.PluginOptions()
-	for _, setting := range settings {
-		name, value, ok := strings.Cut(setting, "=")
-		name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
-		if !ok || !slices.Contains(names, name) {
-			return nil, usageErrorf("--set takes OPTION=VALUE, where OPTION is one of %s", strings.Join(names, ", "))
-		}
-		switch {
-		case name == "stream_sessions":
-			on, err := strconv.ParseBool(strings.NewReplacer("on", "true", "yes", "true", "off", "false", "no", "false").Replace(strings.ToLower(value)))
-			if err != nil {
-				return nil, usageErrorf("stream_sessions is %q, but must be true or false", value)
-			}
-			value = strconv.FormatBool(on)
-		case name == "codex_bin" && strings.Contains(value, "/") && !strings.HasPrefix(value, "~/"):
-			value, _ = filepath.Abs(value) // hooks run elsewhere; it fails only without a working directory
-		}
-		values[name] = value
-	}
-	if _, err := challenger.ParseOptions(func(name string) string { return values[name] }); err != nil {
-		return nil, usageErrorf("%w", err)
-	}
-	return values, nil
-}
-
-// savedPluginOptions returns the options in Claude Code's settings, where it keeps all but the key.
-func savedPluginOptions() map[string]string {
-	dir := os.Getenv("CLAUDE_CONFIG_DIR")
-	if dir == "" {
-		dir = filepath.Join(os.Getenv("HOME"), ".claude")
-	}
-	var settings struct {
-		PluginConfigs map[string]struct{ Options map[string]any }
-	}
-	content, _ := os.ReadFile(filepath.Join(dir, "settings.json")) // without readable settings nothing is saved
-	_ = json.Unmarshal([]byte(text.Decode(content)), &settings)
-	saved := map[string]string{}
-	for name, value := range settings.PluginConfigs[templates.PluginID].Options {
-		saved[name] = fmt.Sprint(value)
-	}
-	return saved
+	return nil
 }

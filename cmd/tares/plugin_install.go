@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/AlecAivazis/survey/v2"
 	"github.com/spf13/cobra"
@@ -35,8 +34,8 @@ func runPluginInstall(ctx context.Context, ui *terminal, opts pluginInstallOptio
 	if err != nil {
 		return err
 	}
-	if config.RunByModel() && len(values) > 0 {
-		return errors.New("only the person can change the plugin's options: run this in a terminal of your own")
+	if err := refuseModels("change the plugin's options"); err != nil && len(values) > 0 {
+		return err
 	}
 	hook, hookErr := config.Binary(config.Hook)
 	cli, cliErr := config.Binary(config.CLI)
@@ -58,16 +57,16 @@ func runPluginInstall(ctx context.Context, ui *terminal, opts pluginInstallOptio
 	if err := templates.WriteMarketplace(marketplaceDir(), hook, cli); err != nil {
 		return err
 	}
-	if _, err := claudePlugin(ctx, "", "marketplace", "add", marketplaceDir()); err != nil {
+	if err := claudePlugin(ctx, "", "marketplace", "add", marketplaceDir()); err != nil {
 		return err
 	}
-	if _, err := claudePlugin(ctx, "", "install", templates.PluginID); err != nil {
+	if err := claudePlugin(ctx, "", "install", templates.PluginID); err != nil {
 		return err
 	}
 	if len(values) > 0 {
 		encoded, err := json.Marshal(values)
 		if err == nil { // on standard input, a key stays out of the process list
-			_, err = claudePlugin(ctx, string(encoded), "configure", templates.PluginID, "--values-stdin")
+			err = claudePlugin(ctx, string(encoded), "configure", templates.PluginID, "--values-stdin")
 		}
 		if err != nil {
 			return err

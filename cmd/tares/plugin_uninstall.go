@@ -2,15 +2,15 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"tares/internal/claude"
 	"tares/internal/config"
 	"tares/lsp"
 	"tares/templates"
@@ -26,24 +26,21 @@ func newPluginUninstallCommand(ui *terminal) *cobra.Command {
 }
 
 func runPluginUninstall(ctx context.Context, ui *terminal) error {
-	if config.RunByModel() {
-		return errors.New("only the person can remove the plugin: run this in a terminal of your own")
-	}
-	listed, err := claudePlugin(ctx, "", "marketplace", "list", "--json")
-	if err != nil {
+	if err := refuseModels("remove the plugin"); err != nil {
 		return err
 	}
-	type marketplace struct{ Name string }
-	var marketplaces []marketplace
-	if err := json.Unmarshal(listed, &marketplaces); err != nil {
-		return fmt.Errorf("read `claude plugin marketplace list`: %w", err)
+	marketplaces, err := claude.Marketplaces(ctx, "/")
+	if errors.Is(err, exec.ErrNotFound) {
+		return errNoClaude
+	} else if err != nil {
+		return err
 	}
 	for _, id := range []string{templates.PluginID, lsp.PluginID} { // the doctor may have added the second
 		_, name, _ := strings.Cut(id, "@")
 		switch {
-		case slices.Contains(marketplaces, marketplace{name}):
+		case slices.ContainsFunc(marketplaces, func(m claude.Marketplace) bool { return m.Name == name }):
 			// Its plugin goes with it.
-			if _, err := claudePlugin(ctx, "", "marketplace", "remove", name); err != nil {
+			if err := claudePlugin(ctx, "", "marketplace", "remove", name); err != nil {
 				return err
 			}
 			ui.printf("Removed %s.", id)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -58,64 +57,6 @@ func personsClient(what string) (*api.Client, error) {
 		return nil, err
 	}
 	return api.Find(api.Person), nil
-}
-
-func addPagingFlags(cmd *cobra.Command, paging *api.Paging) {
-	cmd.Flags().IntVar(&paging.Limit, "limit", 100, fmt.Sprintf("show at most this many, up to %d", api.MaxLimit))
-	cmd.Flags().StringVar(&paging.Before, "before", "", "show the older ones that the previous page pointed to")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if paging.Limit < 1 || paging.Limit > api.MaxLimit {
-			return usageErrorf("--limit takes a number from 1 to %d", api.MaxLimit)
-		}
-		return nil
-	}
-}
-
-// printPage prints a page of a list as JSON or a table, and says how to get the next.
-func printPage[T any](ui *terminal, page api.Page[T], asJSON bool, ifEmpty string, header []string, row func(T) []string) (err error) {
-	switch {
-	case asJSON:
-		err = ui.printJSON(jsonList(page.Items))
-	case len(page.Items) == 0:
-		ui.notef("%s", ifEmpty)
-	default:
-		rows := make([][]string, len(page.Items))
-		for i, item := range page.Items {
-			rows[i] = row(item)
-		}
-		ui.printTable(header, rows)
-	}
-	noteNextPage(ui, page.Next)
-	return err
-}
-
-func noteNextPage(ui *terminal, next string) {
-	if next != "" {
-		ui.notef("There are older ones; add --before %s", text.ShellWord(text.Line(next)))
-	}
-}
-
-// completeFrom completes ids from the server, which may be far away or down.
-func completeFrom[T any](list func(context.Context, *api.Client) ([]T, error), describe func(T) (id, about string)) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, _ string) (choices []cobra.Completion, _ cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
-		defer cancel()
-		items, _ := list(ctx, api.Find(api.Person)) // a shell has nowhere to show an error
-		for _, item := range items {
-			id, about := describe(item)
-			choices = append(choices, cobra.CompletionWithDesc(text.Line(id), text.Line(about)))
-		}
-		return choices, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-// completeFlag completes a flag's value from a fixed list.
-func completeFlag[T ~string](cmd *cobra.Command, flag string, values ...T) {
-	choices := make([]string, len(values))
-	for i, value := range values {
-		choices[i] = string(value)
-	}
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
 
 // asUsage gives a query that the server could not make sense of the status of wrong usage.

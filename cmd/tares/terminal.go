@@ -36,6 +36,9 @@ func newTerminal() *terminal {
 	}
 }
 
+// wipeLine clears a line of progress, for the next to take its place.
+const wipeLine = "\r" + ansi.EraseEntireLine
+
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // printf prints a line of results.

@@ -3,15 +3,26 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"tares/internal/proc"
 )
 
 // Program is Claude Code's name on PATH.
 const Program = "claude"
+
+// InstallCommand installs or updates Claude Code.
+const InstallCommand = "npm install -g @anthropic-ai/claude-code"
+
+// Home returns the folder where Claude Code keeps its settings and conversations.
+func Home() string {
+	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude"))
+}
 
 // APIKeyVariable holds a key that Claude Code prefers to a subscription.
 const APIKeyVariable = "ANTHROPIC_API_KEY"

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,7 +46,7 @@ func (o Options) Arguments() []string {
 // Exists reports whether Claude Code has saved any of a conversation. It
 // refuses to start one that exists, and to resume one that does not.
 func Exists(sessionID string) bool {
-	projects := filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude")), "projects")
+	projects := filepath.Join(Home(), "projects")
 	folders, _ := os.ReadDir(projects) // absent until the first session
 	for _, folder := range folders {
 		if _, err := os.Stat(filepath.Join(projects, folder.Name(), sessionID+".jsonl")); err == nil {

@@ -16,6 +16,9 @@ import (
 	"tares/internal/proc"
 )
 
+// AlwaysLoad returns the metadata without which Claude Code hides a tool until the model searches for it.
+func AlwaysLoad() *mcp.Meta { return mcp.NewMetaFromMap(map[string]any{"anthropic/alwaysLoad": true}) }
+
 // Host is the program in charge of an unattended session.
 type Host struct {
 	// Tools are served over the session's own pipes, so no other process can call them.
@@ -65,7 +68,7 @@ func Start(ctx context.Context, options Options, host Host) (*Session, error) {
 	s := &Session{Process: proc.Identify(cmd.Process.Pid), host: host, stdin: stdin}
 	s.tools = server.NewMCPServer(toolServer, "1", server.WithInputSchemaValidation(), server.WithRecovery())
 	for _, tool := range host.Tools {
-		tool.Tool.Meta = mcp.NewMetaFromMap(map[string]any{"anthropic/alwaysLoad": true})
+		tool.Tool.Meta = AlwaysLoad()
 		s.tools.AddTools(tool)
 	}
 	s.wait = func() error {

@@ -192,3 +192,21 @@ func FuzzResult(f *testing.F) {
 		}
 	})
 }
+
+// FuzzRollout checks that nothing before it in a rollout hides or changes a review's output.
+func FuzzRollout(f *testing.F) {
+	for _, seed := range []string{"", `{"payload":{"thread_id":"["}}`, `{"payload":{"thread_id":"*/.."}}`, `{"payload":7}`, `{"payload":{"item":{"type":"ExitedReviewMode"}}}`, `{"ty`} {
+		f.Add(seed)
+	}
+	home := f.TempDir()
+	f.Fuzz(func(t *testing.T, before string) {
+		const output = `{"findings":[]}`
+		lines := before + "\n" + `{"payload":{"item":{"type":"ExitedReviewMode","review_output":` + output + "}}}\n"
+		if err := rehearsal.WriteFiles(home, rehearsal.Files{"sessions/2030/01/02/rollout-1-thread.jsonl": lines}); err != nil {
+			t.Fatal(err)
+		}
+		if got := readRollouts(home, "thread").output; string(got) != output {
+			t.Errorf("read %s", got)
+		}
+	})
+}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,10 +9,8 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 )
 
 // Where `tares up` listens unless it is told otherwise.
@@ -161,59 +158,4 @@ func LoopbackAddress(address string) string {
 func IsLoopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}
-
-// LocalServer is the server that this Home started.
-type LocalServer struct {
-	Format int    `json:"format"`
-	PID    int    `json:"pid"`
-	URL    string `json:"url"`
-	MCPURL string `json:"mcp_url"`
-}
-
-// LocalServerPath returns the file that the local server keeps locked, and
-// fills in once it holds its ports.
-func LocalServerPath() string { return Path("server", "running.json") }
-
-// RunningServer returns the local server, if it runs.
-func RunningServer() (server LocalServer, running bool) {
-	if !Locked(LocalServerPath()) {
-		return server, false
-	}
-	content, err := os.ReadFile(LocalServerPath())
-	return server, err == nil && json.Unmarshal(content, &server) == nil
-}
-
-// Locked reports whether a process holds the exclusive lock on a file.
-func Locked(path string) bool {
-	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return false
-	}
-	defer syscall.Close(fd)
-	return errors.Is(syscall.Flock(fd, syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
-}
-
-// SaveJSON replaces a file that only its owner may read, unless it holds value
-// already. Hooks call it, so it does not wait for the disk.
-func SaveJSON(path string, value any) error {
-	content, err := json.Marshal(value)
-	if old, _ := os.ReadFile(path); err != nil || bytes.Equal(old, content) {
-		return err
-	}
-	return savePrivate(path, content)
-}
-
-// SaveKey replaces a key file, which only its owner may read.
-func SaveKey(path, key string) error { return savePrivate(path, []byte(key)) }
-
-func savePrivate(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft := path + "." + strconv.Itoa(os.Getpid()) + ".tmp"
-	if err := os.WriteFile(draft, content, 0o600); err != nil {
-		return errors.Join(err, os.Remove(draft))
-	}
-	return os.Rename(draft, path)
 }

@@ -2,6 +2,7 @@ package git
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -133,4 +134,18 @@ func TestFilesKeepsItsPlaceAmongOddPaths(t *testing.T) {
 	if !maps.EqualFunc(files, want, func(got []byte, want string) bool { return string(got) == want }) {
 		t.Errorf("got %q", files)
 	}
+}
+
+// FuzzParseBatch checks that a file comes back whole, whatever it holds and whatever follows it.
+func FuzzParseBatch(f *testing.F) {
+	for _, rest := range []string{"", "main:b missing\n", "dangling 6\nmain:b\n", "1 blob -1\n", "1 blob 9\ncut", "1 tree 0\n\n"} {
+		f.Add("1 blob 3\n\x00", rest)
+	}
+	f.Fuzz(func(t *testing.T, content, rest string) {
+		out := fmt.Appendf(nil, "1 blob %d\n%s\n%s", len(content), content, rest)
+		files, err := parseBatch(out, []string{"a", "b", "c"})
+		if err == nil && string(files["a"]) != content || err != nil && rest == "" {
+			t.Errorf("read %q, %v", files, err)
+		}
+	})
 }

@@ -27,9 +27,8 @@ func (r Repo) Walk(ctx context.Context, from, not []string, options ...string) (
 // Files returns the content, by path, of those paths that are files in a commit.
 // It follows symbolic links that stay inside the repository.
 func (r Repo) Files(ctx context.Context, commit string, paths []string) (map[string][]byte, error) {
-	files := map[string][]byte{}
 	if commit == "" || len(paths) == 0 {
-		return files, nil
+		return map[string][]byte{}, nil
 	}
 	var input strings.Builder
 	var asked []string
@@ -43,6 +42,12 @@ func (r Repo) Files(ctx context.Context, commit string, paths []string) (map[str
 	if err != nil {
 		return nil, err
 	}
+	return parseBatch(out, asked)
+}
+
+// parseBatch reads the answers of `git cat-file --batch`, one for each path.
+func parseBatch(out []byte, asked []string) (map[string][]byte, error) {
+	files := map[string][]byte{}
 	for _, path := range asked {
 		// "<id> <type> <size>" or "<kind of broken link> <size>" comes before content; "<name> missing" has none.
 		header, rest, _ := bytes.Cut(out, []byte("\n"))

@@ -32,16 +32,7 @@ func FuzzIngest(f *testing.F) {
 	} {
 		f.Add(head + seed)
 	}
-	record, err := store.Open(f.Context(), filepath.Join(f.TempDir(), "record.db"))
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Cleanup(func() { record.Close() })
-	key, err := record.CreateKey(f.Context(), "alpha", []api.Scope{api.Admin})
-	if err != nil {
-		f.Fatal(err)
-	}
-	handler := routes(f.Context(), access.Guard{Store: record}, &summary.Writer{Store: record})
+	record, key, requirePages := fuzzedRecord(f)
 	f.Fuzz(func(t *testing.T, lines string) {
 		var packed bytes.Buffer
 		packer := gzip.NewWriter(&packed)
@@ -53,12 +44,51 @@ func FuzzIngest(f *testing.F) {
 				t.Fatalf("attempt %d: %+v, %v", attempt, receipt, err)
 			}
 		}
-		for _, path := range []string{"/", "/events", "/insights", "/sessions/s", "/crews/c", "/crews/c?tab=graph", "/crews/c?tab=timeline", "/crews/c/tickets/T1"} {
+		requirePages(t)
+	})
+}
+
+// FuzzImport checks that any line of an export is stored once or refused, and breaks no page.
+func FuzzImport(f *testing.F) {
+	for _, seed := range []string{
+		`{"event":{"format":1,"id":"ID","time":"2026-01-02T03:04:05Z","source":"claude_code","session_id":"s","type":"user_message","data":{}}}`,
+		`{"summary":{}}`, `{"memory":{"id":"ID","state":"odd","text":"\u0000"}}`, `{"job":{}}`, `{"command":{}}`, `{"settings":{"model":7}}`,
+		`{"event":null,"unknown":1}`, `{"tares_export":2}`, `{"memory":{"id":"I`,
+	} {
+		f.Add(seed)
+	}
+	record, _, requirePages := fuzzedRecord(f)
+	f.Fuzz(func(t *testing.T, lines string) {
+		export := `{"tares_export":1}` + "\n" + strings.ReplaceAll(lines, "ID", rand.Text()) + "\n" + `{"end":true}`
+		for attempt := range 2 {
+			receipt, err := record.Import(t.Context(), strings.NewReader(export))
+			if err != nil && !api.HasStatus(err, http.StatusBadRequest) && !api.HasStatus(err, http.StatusConflict) || attempt > 0 && receipt.Stored > 0 {
+				t.Fatalf("attempt %d: %+v, %v", attempt, receipt, err)
+			}
+		}
+		requirePages(t)
+	})
+}
+
+// fuzzedRecord returns an empty record, its admin's key, and a check that its pages can still be shown.
+func fuzzedRecord(f *testing.F) (*store.Store, api.Key, func(*testing.T)) {
+	record, err := store.Open(f.Context(), filepath.Join(f.TempDir(), "record.db"))
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Cleanup(func() { record.Close() })
+	key, err := record.CreateKey(f.Context(), "alpha", []api.Scope{api.Admin})
+	if err != nil {
+		f.Fatal(err)
+	}
+	handler := routes(f.Context(), access.Guard{Store: record}, &summary.Writer{Store: record})
+	return record, key, func(t *testing.T) {
+		for _, path := range []string{"/", "/events", "/insights", "/memory", "/settings", "/sessions/s", "/crews/c", "/crews/c?tab=graph", "/crews/c?tab=timeline", "/crews/c/tickets/T1"} {
 			request, page := httptest.NewRequest(http.MethodGet, "http://127.0.0.1"+path, nil), httptest.NewRecorder()
 			request.Header.Set("Authorization", "Bearer "+key.Secret)
 			if handler.ServeHTTP(page, request); page.Code >= http.StatusInternalServerError {
 				t.Fatalf("%s answers %d", path, page.Code)
 			}
 		}
-	})
+	}
 }

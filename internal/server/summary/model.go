@@ -85,10 +85,11 @@ func askClaudeCode(ctx context.Context, model, system, request string) (string, 
 	if login, err := claude.LoginWithout(ctx); err != nil || !login.LoggedIn {
 		return "", fmt.Errorf("%w Signing in with `claude auth login` works too.", errNoModel) //nolint:revive,staticcheck // as above
 	}
-	message, err := json.Marshal(map[string]any{
-		"type": "user", "client_composed": true, // or else an @path in the record would attach that file
-		"message": map[string]string{"role": "user", "content": request},
-	})
+	message, err := json.Marshal(struct {
+		Type     string            `json:"type"`
+		Composed bool              `json:"client_composed"` // or else an @path in the record would attach that file
+		Message  map[string]string `json:"message"`
+	}{"user", true, map[string]string{"role": "user", "content": request}})
 	if err != nil {
 		return "", err
 	}
