@@ -88,9 +88,6 @@ type Unreviewed struct {
 	RetryAt time.Time // set when Codex is at its limit or logged out
 }
 
-// Clean reports whether every commit has been reviewed and nothing blocks.
-func (s Standing) Clean() bool { return len(s.Blocking) == 0 && len(s.Unreviewed) == 0 }
-
 // Audit checks the commits in base..tip of the repository at dir for itself,
 // whatever the hooks saw. It waits for pending reviews, reuses the verdicts of
 // unchanged patches, and runs side by side the reviews that are missing or did

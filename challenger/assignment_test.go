@@ -42,7 +42,7 @@ func TestAssignmentIsAlwaysStrict(t *testing.T) {
 	s.slash("challenger-waive", "all").blocks("stays on")
 	s.stop().silent()
 	standing := s.audit(a)
-	if len(standing.Blocking) != 1 || standing.Clean() || standing.Capped {
+	if len(standing.Blocking) != 1 || clean(standing) || standing.Capped {
 		t.Fatalf("audit: %+v", standing)
 	}
 	matches(t, "the instructions", standing.Instructions, "--amend", "The total is wrong")
@@ -51,7 +51,7 @@ func TestAssignmentIsAlwaysStrict(t *testing.T) {
 	s.bash("echo ok > a; git commit -qam Fix").tells(`PASS \(round 2\)`)
 	s.Sh(a.Repo, prelude+"commit other BUG")
 	s.sh("git fetch -q; git rebase -q origin/main --exec 'git commit -q --amend --no-edit --trailer Ticket:T1'")
-	if standing := s.audit(a); !standing.Clean() {
+	if standing := s.audit(a); !clean(standing) {
 		t.Fatalf("audit of the copies: %+v", standing)
 	}
 	s.wantRuns(2)
@@ -61,7 +61,7 @@ func TestAssignmentIsAlwaysStrict(t *testing.T) {
 	if standing = s.audit(a); len(standing.Blocking) != 1 {
 		t.Fatalf("audit of missed commits: %+v", standing)
 	}
-	if err := challenger.Waive(t.Context(), a, s.id, []string{standing.Blocking[0].ID}, "known", "the desk"); err != nil || !s.audit(a).Clean() {
+	if err := challenger.Waive(t.Context(), a, s.id, []string{standing.Blocking[0].ID}, "known", "the desk"); err != nil || !clean(s.audit(a)) {
 		t.Fatalf("after the waiver: %v, %+v", err, s.audit(a))
 	}
 	s.wantRuns(4)
@@ -90,7 +90,7 @@ func TestAuditWaitsOutAnOutageAndSurvivesCancel(t *testing.T) {
 	s, a := assigned(t)
 	s.failWith(rehearsal.Fault{Status: 429, Type: "usage_limit_reached", Message: "Limit"})
 	s.sh("commit a ok")
-	if standing := s.audit(a); standing.Clean() || len(standing.Unreviewed) != 1 || standing.Unreviewed[0].RetryAt.IsZero() {
+	if standing := s.audit(a); clean(standing) || len(standing.Unreviewed) != 1 || standing.Unreviewed[0].RetryAt.IsZero() {
 		t.Fatalf("audit at the limit: %+v", standing)
 	}
 	if err := challenger.ClearOutage(); err != nil {
@@ -105,7 +105,7 @@ func TestAuditWaitsOutAnOutageAndSurvivesCancel(t *testing.T) {
 	challenger.Cancel(a)
 	s.awaitNoCodex()
 	release()
-	if standing := s.audit(a); !standing.Clean() {
+	if standing := s.audit(a); !clean(standing) {
 		t.Fatalf("audit afterwards: %+v", standing)
 	}
 
@@ -114,3 +114,5 @@ func TestAuditWaitsOutAnOutageAndSurvivesCancel(t *testing.T) {
 		t.Errorf("critique: %s, %+v, %v", verdict, critique, err)
 	}
 }
+
+func clean(s challenger.Standing) bool { return len(s.Blocking) == 0 && len(s.Unreviewed) == 0 }
