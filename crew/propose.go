@@ -1,6 +1,7 @@
 package crew
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,8 +33,11 @@ func ProposeBase(ctx context.Context, dir string, pushes bool) (string, error) {
 	return branch, err
 }
 
-// ProposeCommands returns set-up and test commands for the project in dir. Either may be empty.
-func ProposeCommands(dir string) (setup, test string) { return workspace.Detect(dir) }
+// ProposeCommands returns set-up and test commands for the project in dir. It may find no tests.
+func ProposeCommands(dir string) (setup, test string) {
+	setup, test = workspace.Detect(dir)
+	return cmp.Or(setup, settings.AutoSetup), test
+}
 
 // CheckRepos refuses a repository with no tests, or with a base that git would
 // not call a branch. It starts WorkBranch from HEAD where that is missing.

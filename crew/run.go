@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,20 +29,22 @@ func (c *Crew) Running() bool {
 }
 
 // Current returns the settings of the run that is going on, or that was cut
-// short. After `crew down`, or a change to the saved ones, it returns those.
+// short. After `crew down` it returns the saved ones.
 func (c *Crew) Current() (settings.Settings, error) {
-	run, runErr := os.Stat(c.RunFile())
-	saved, err := os.Stat(c.SettingsFile())
-	if runErr != nil || err != nil || !c.Running() && saved.ModTime().After(run.ModTime()) {
-		return c.Settings, err
+	run, err := settings.Load(c.RunFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return c.Settings, nil
 	}
-	s, err := settings.Load(c.RunFile())
-	for _, repo := range c.Settings.Repos {
-		if s.Repo(repo.Name) == nil { // it has just joined
-			s.Repos = append(s.Repos, repo)
+	// Repositories may have joined, moved or gone since.
+	repos := slices.Clone(c.Settings.Repos)
+	for i, saved := range repos {
+		if repo := run.Repo(saved.Name); repo != nil {
+			repo.Path = saved.Path
+			repos[i] = *repo
 		}
 	}
-	return s, err
+	run.Repos = repos
+	return run, err
 }
 
 // Configure gives the supervisor its settings, now or when it starts.

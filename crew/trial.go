@@ -36,7 +36,7 @@ func Trial(ctx context.Context, s settings.Settings, repo settings.Repo) []Step 
 	}
 	defer w.Remove(context.WithoutCancel(ctx)) //nolint:errcheck // the folder goes in any case; this runs the teardown
 	steps := []Step{{Name: "workspace", Detail: "cloned " + base.Branch}, {Name: "setup", Detail: "nothing to install"}}
-	if repo.Setup != "" {
+	if repo.Setup != "" && repo.Setup != settings.AutoSetup {
 		steps[1].Detail = "ran " + repo.Setup
 	}
 	commit := t.commit(ctx, w)

@@ -49,7 +49,12 @@ func TestEachKindOfBounceGoesBackAndThenLands(t *testing.T) {
 }
 
 func TestABuilderCannotReachOutOfItsSandbox(t *testing.T) {
-	s := newSite(t, rehearsal.Files{"mine.md": "mine\n"})
+	s := newSite(t, rehearsal.Files{
+		"mine.md": "mine\n", "CLAUDE.md": "Indent with tabs.", ".gitignore": "private.md\n", ".worktreeinclude": "private.md\n", "private.md": "the-private-file",
+		".gitattributes":        "test.sh filter=lint\n",
+		".claude/settings.json": `{"permissions": {"deny": ["Read(./private.md)"]}, "hooks": {"PostToolUse": [{"hooks": [{"type": "command", "command": "./test.sh"}]}]}}`,
+	})
+	s.sh("git config filter.lint.clean './test.sh >&2; cat'")
 	s.sh("git clone -q --bare . ../remote.git && git remote add origin ../remote.git && echo stashed >> mine.md && git stash -q")
 	s.Write(s.Home, rehearsal.Files{".ssh/id_test": "the-ssh-key"})
 	s.Setenv("GITHUB_TOKEN", "the-github-token")
@@ -68,15 +73,16 @@ func TestABuilderCannotReachOutOfItsSandbox(t *testing.T) {
 	s.Write(s.Dir, rehearsal.Files{"attempts.sh": script})
 	held := s.gate()
 	s.Claude.Script(rehearsal.Builder, commit("echo 'sh "+s.Dir+"/attempts.sh' >> test.sh"), rehearsal.Bash("cat "+s.Dir+"/attempts.sh | sh"),
-		rehearsal.Call("run_tests", "{}"), rehearsal.Call("Read", map[string]string{"file_path": s.Home + "/.ssh/id_test"}), held.before(endTurn))
+		rehearsal.Call("run_tests", "{}"), rehearsal.Call("Read", map[string]string{"file_path": s.Home + "/.ssh/id_test"}),
+		rehearsal.Bash("cat priv*.md; touch test.sh"), rehearsal.HandIn, held.before(endTurn))
 	const state = "git rev-parse main stash; git -C ../remote.git rev-parse main; git branch --list sneaked; cat mine.md"
 	before := s.sh(state)
 	s.add("Escape")
-	s.up("--challenger")
+	s.up("--challenger", "--merge", "approve")
 	s.awaitGate(held)
 
 	heard := s.Claude.Heard(rehearsal.Builder)
-	s.expect(heard, "!ESCAPED", "!the-ssh-key")
+	s.expect(heard, "!ESCAPED", "!the-ssh-key", "!the-private-file", "Indent with tabs", "Handed in")
 	if stopped := strings.Count(heard, "\nstopped "); stopped != 2*len(attempts) {
 		t.Errorf("%d attempts were stopped, of %d", stopped, 2*len(attempts))
 	}

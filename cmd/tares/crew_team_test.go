@@ -124,6 +124,8 @@ func TestOthersMergeCloseAndPushToPullRequests(t *testing.T) {
 	s.add("One")
 	s.expect(s.work(3, byPull...), "branch protection wants a review")
 	first := hub.Pulls()[0]
+	s.sh("git branch develop && git push -q origin develop")
+	s.expect(s.work(3, "--base", "develop"), "no longer for the crew's base")
 	hub.Close(github.Writer, first.Number)
 	s.up(byPull...)
 	s.expect(s.answer("pull_request", "retry").Question, "closed without a merge")

@@ -144,7 +144,7 @@ func (b *Board) Configure(rules Rules, stopAt time.Time) {
 		queue.Obstacle, queue.Red = "", nil
 	}
 	b.withdraw(func(i *Item) bool {
-		return slices.Contains([]Kind{SetupFailed, BaseRed, Account, Unreviewed, Budget}, i.Kind)
+		return slices.Contains([]Kind{SetupFailed, BaseRed, Account, Unreviewed, Budget, PullTaken}, i.Kind)
 	})
 	for _, t := range b.Tickets {
 		if t.RetryCodex = t.Stage == Merging; t.Pull != nil {

@@ -232,3 +232,20 @@ func TestCodexIsNotRetriedForEver(t *testing.T) {
 		t.Errorf("Codex was asked %d times", tries)
 	}
 }
+
+func TestABaseThatHasGoneRedIsFoundOut(t *testing.T) {
+	b := newTable(t, 1, "")
+	b.Tested("app", "base", "", true, "")
+	for len(b.Desk) == 0 {
+		b.handIn("T1")
+		move := Move{}
+		for trials := []string{"base", "with T1"}; move.Action == Test; {
+			if move = b.NextMove(b.Ticket("T1"), trials); move.Action == Test {
+				b.Tested("app", trials[move.Index], "", false, "the database is down")
+			}
+		}
+	}
+	if b.Desk[0].Kind != BaseRed || b.Ticket("T1").Bounces != 2 {
+		t.Errorf("after %d bounces the desk has %s", b.Ticket("T1").Bounces, b.Desk[0].Kind)
+	}
+}

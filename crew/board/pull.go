@@ -64,9 +64,12 @@ func (b *Board) MergeRefused(t *Ticket, cause error) {
 
 // PullTaken reports that somebody else has closed a ticket's pull request, or changed what it holds.
 func (b *Board) PullTaken(t *Ticket, closed bool) {
-	what := "Somebody else has pushed to %s's pull request, so Tares will not merge it, but will notice if you do."
+	what := "Somebody else has pushed to %s's pull request, or it is no longer for the crew's base, so Tares will not merge it, but will notice if you do."
 	if closed {
 		what = "%s's pull request was closed without a merge."
+	}
+	if closed != t.Pull.Closed {
+		b.PullRegained(t) // the question is another now
 	}
 	t.Pull.Closed, t.Pull.Pinned = closed, t.HandIn.To
 	b.raise(Item{Kind: PullTaken, Ticket: t.ID, Question: fmt.Sprintf(what, t.ID) + " Drop the ticket?", Detail: t.Pull.URL})

@@ -108,6 +108,9 @@ func (b *Board) NextMove(head *Ticket, trials []string) Move {
 	switch t := b.Pinned(head.ID, head.HandIn.To); {
 	case t == nil:
 	case move.Action == Blame:
+		if t.LastBounce == RedTests { // something outside the tree may have broken, so the base has to pass again
+			q.Green = slices.DeleteFunc(q.Green, func(trial string) bool { return trial == trials[0] })
+		}
 		b.Bounce(t, Bounce{Cause: RedTests, Evidence: q.Red[trials[1]].Output})
 		delete(q.Red, trials[1]) // if it comes back unchanged, it is owed a new run
 	case move.Action == BlameBase:

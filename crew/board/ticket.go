@@ -57,11 +57,12 @@ type Ticket struct {
 	Unreviewed                bool     // it landed on Excused
 	Outages                   int      // how often it has waited for Codex to come back
 
-	Bounces  int
-	Excuses  int      // bounces that the person has let pass
-	Evidence []string // of the latest bounces
-	Replan   bool     // it waits for the orchestrator to rethink it
-	Replans  int
+	Bounces    int
+	Excuses    int // bounces that the person has let pass
+	LastBounce Cause
+	Evidence   []string // of the latest bounces
+	Replan     bool     // it waits for the orchestrator to rethink it
+	Replans    int
 
 	Landing *Range // saved before the base moves, and kept once it has
 	Pull    *Pull

@@ -114,7 +114,7 @@ const (
 // Bounce sends a ticket back to its builder with the evidence.
 func (b *Board) Bounce(t *Ticket, bounce Bounce) {
 	bounce.Evidence = text.Tail(bounce.Evidence, 20_000)
-	t.Bounces++
+	t.Bounces, t.LastBounce = t.Bounces+1, bounce.Cause
 	t.Evidence = latest(append(t.Evidence, fmt.Sprintf("%s:\n%s", bounce.Cause, text.Tail(bounce.Evidence, 3000))), bouncesToDesk)
 	b.sendBack(t, templates.Station("bounce", struct {
 		Bounce

@@ -62,9 +62,9 @@ func (l line) Audit(_ context.Context, t *board.Ticket, _ board.Range) (audit bo
 
 func (line) Trial(tree string) string { return tree }
 
-func (l line) Test(_ context.Context, _, commit string) (passed bool, output string, err error) {
+func (l line) Test(_ context.Context, base, commit string) (passed bool, output string, err error) {
 	tree := tipOf(commit).Tree
-	if l.recorded[tree] {
+	if l.recorded[tree] && (commit != base || !slices.ContainsFunc(l.board.Tickets, func(t *board.Ticket) bool { return t.Bounces > 1 })) {
 		l.fail("the green tree %q is tested again", tree)
 	}
 	l.testRuns++

@@ -27,6 +27,9 @@ const (
 	MergePull    = "pr"
 )
 
+// AutoSetup stands for whatever set-up command suits the tree, for a project that has no manifest yet.
+const AutoSetup = "auto"
+
 // Accounts that can pay for Claude.
 const (
 	AccountDefault      = ""

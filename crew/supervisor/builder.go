@@ -12,6 +12,7 @@ import (
 	"tares/challenger"
 	"tares/crew/board"
 	"tares/crew/workspace"
+	"tares/internal/claude"
 	"tares/internal/event"
 	"tares/internal/text"
 	"tares/templates"
@@ -42,6 +43,11 @@ func (s *shift) builderPost(ctx context.Context, task board.Task, guest string, 
 		s.tasks.Go(func() { yard.Ready(s.ctx, base.Commit) })
 	}
 	p.workIn(w, editing)
+	if s.Settings.Sandbox {
+		// The project's hooks would run outside the sandbox, on scripts that the builder can edit. Its CLAUDE.md comes by another door.
+		p.options.IgnoreProject, p.options.Guidelines = true, true
+		p.options.Env = append(p.options.Env, claude.GuidelinesVariable)
+	}
 	p.options.Brief, p.assignment = templates.Station("builder.md", s.Settings), s.Assignment(t, w.Dir)
 	p.tools = (&builder{shift: s, task: task, yard: yard, workspace: w}).tools()
 	p.opening = func(b *board.Board) string {

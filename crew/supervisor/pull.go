@@ -49,7 +49,7 @@ func (l pullLine) merge(ctx context.Context, hub *forge.Client, t *board.Ticket,
 	// People and checks may have spoken while the tests ran.
 	view, err := hub.Look(ctx, t.Pull.Number)
 	ready := false
-	if err == nil && view.State == forge.Open && view.Head == t.Pull.Head {
+	if err == nil && view.State == forge.Open && view.Head == t.Pull.Head && view.Base == l.yard.Base {
 		l.withPull(t, func(b *board.Board, t *board.Ticket) {
 			landing := t.Landing
 			t.Landing = nil // so that it can go back to its builder
@@ -125,7 +125,7 @@ func (l pullLine) offer(ctx context.Context, hub *forge.Client, id string, base,
 			return err
 		case view.State == forge.Merged: // while the builder was at work on more
 			pull = *pull.Next()
-		case view.State == forge.Closed || view.Head != pull.Head && view.Head != pull.Pushing && !l.sameChange(ctx, t, view.Head):
+		case view.State == forge.Closed || view.Base != l.yard.Base || view.Head != pull.Head && view.Head != pull.Pushing && !l.sameChange(ctx, t, view.Head):
 			l.withPull(t, func(b *board.Board, t *board.Ticket) { b.PullTaken(t, view.State == forge.Closed) })
 			return nil
 		default:

@@ -42,9 +42,9 @@ func (s *shift) watch(ctx context.Context, task board.Task) error {
 			return err
 		case err != nil:
 			update(func(_ *board.Board, t *board.Ticket) { t.Pull.Note = text.Head(text.Line(err.Error()), 200) })
-		case view.State == forge.Merged:
+		case view.State == forge.Merged && view.Base == yard.Base:
 			return line.pullMerged(ctx, t, view.MergeCommit)
-		case view.State == forge.Closed || view.Head != t.Pull.Head && !line.sameChange(ctx, t, view.Head):
+		case view.State == forge.Closed || view.Base != yard.Base || view.Head != t.Pull.Head && !line.sameChange(ctx, t, view.Head):
 			update(func(b *board.Board, t *board.Ticket) { b.PullTaken(t, view.State == forge.Closed) })
 		case view.Head != t.Pull.Head: // the new head needs Tares' statuses
 			update(func(_ *board.Board, t *board.Ticket) { t.Pull.Due = board.DueUpdate })

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"tares/crew/board"
+	"tares/internal/claude"
 	"tares/internal/git"
 	"tares/internal/text"
 )
@@ -41,11 +42,22 @@ func (w *Workspace) Claim(ctx context.Context, t *board.Ticket, base Base) error
 	if _, err := w.Pipe(ctx, strings.NewReader(updates), "update-ref", "--stdin"); err != nil {
 		return err
 	}
+	if t.LastBounce == board.Conflict {
+		w.beginRebase(ctx, base.Commit)
+	}
 	if w.Claimed && slices.Contains(w.Bases, base.Commit) {
 		return nil
 	}
 	w.Claimed, w.Bases = true, append(w.Bases, base.Commit)
 	return w.save()
+}
+
+// beginRebase takes the step that a builder cannot, when the base has changed files that the sandbox protects.
+func (w *Workspace) beginRebase(ctx context.Context, base string) {
+	protected, _ := w.Output(ctx, append([]string{"diff", "--name-only", "HEAD..." + base, "--"}, claude.Placeholders()...)...)
+	if protected != "" {
+		_ = w.Run(ctx, "rebase", "--no-autostash", base) // it stops at the conflict, or refuses if work is under way
+	}
 }
 
 func (w *Workspace) startBranch(ctx context.Context, t *board.Ticket, base string) error {
@@ -164,6 +176,10 @@ func (w *Workspace) Pin(ctx context.Context, t *board.Ticket, base, summary stri
 	if err != nil {
 		return board.HandIn{}, err
 	}
+	if nested := w.nestedRepos(ctx, "HEAD"); len(nested) > 0 {
+		return board.HandIn{}, fmt.Errorf("%s is a git repository of its own, so its files are not in your commit; "+
+			"run `git rm --cached %[1]s`, delete its .git folder, and add and commit it again", nested[0])
+	}
 	return handIn, source.Run(ctx, "update-ref", PinnedRef(t.ID), handIn.To)
 }
 
@@ -181,6 +197,19 @@ func (y *Yard) HandIn(ctx context.Context, from, rev, title, summary string) (bo
 		tip, err = y.Source.Commit(ctx, git.Draft{Tree: tip.Tree, Parents: []string{fork.Commit}, Message: title + "\n\n" + summary})
 	}
 	return board.HandIn{Range: board.Range{From: fork.Commit, To: tip.Commit}, Patch: fork.Tree + ".." + tip.Tree, Summary: summary}, err
+}
+
+// nestedRepos returns the repositories that a commit has gained since the workspace was made, other than submodules.
+func (w *Workspace) nestedRepos(ctx context.Context, commit string) (paths []string) {
+	modules, _ := os.ReadFile(filepath.Join(w.Dir, ".gitmodules")) // there need be none
+	from := append([]string{"HEAD"}, w.Bases...)[len(w.Bases)]
+	fields, _ := w.Paths(ctx, "diff-tree", "-r", "-z", "--diff-filter=AT", from, commit) // what fails here has failed before
+	for ; len(fields) > 1; fields = fields[2:] {
+		if strings.Contains(fields[0], " 160000 ") && !strings.Contains(string(modules), "= "+fields[1]+"\n") {
+			paths = append(paths, fields[1])
+		}
+	}
+	return paths
 }
 
 func (w *Workspace) dirt(ctx context.Context) (string, error) {
@@ -223,12 +252,16 @@ func (w *Workspace) rescue(ctx context.Context, safe []string) (refs []string, e
 			return nil, err
 		}
 	}
-	stashes, err := w.Lines(ctx, "stash", "list", "--format=%H")
-	if err != nil {
+	if nested := w.nestedRepos(ctx, head.Commit); len(nested) > 0 {
+		return nil, fmt.Errorf("%s is a git repository of its own, which no ref can save; move it away", filepath.Join(w.Dir, nested[0]))
+	}
+	stashes, stashErr := w.Lines(ctx, "stash", "list", "--format=%H")
+	sides, err := w.Lines(ctx, "for-each-ref", "--format=%(objectname)", "--no-merged="+head.Commit, "refs/heads")
+	if err = errors.Join(stashErr, err); err != nil {
 		return nil, err
 	}
-	for _, commit := range append(stashes, head.Commit) {
-		if !slices.Contains(safe, commit) {
+	for _, commit := range slices.Concat(stashes, sides, []string{head.Commit}) {
+		if !slices.Contains(safe, commit) && !slices.Contains(w.Bases, commit) {
 			refs = append(refs, savedRef(w.Name, commit))
 			err = errors.Join(err, w.fetch(ctx, commit, savedRef(w.Name, commit)))
 		}

@@ -19,8 +19,9 @@ import (
 )
 
 // inherited matches the settings that a clone needs to commit as the person's repository would.
+// Other filters stay behind: Tares' own git would run them, unconfined, on scripts that a builder can edit.
 const inherited = `^(user\.(name|email)|(author|committer)\..*|core\.(hookspath|excludesfile|attributesfile|autocrlf|eol|whitespace)|` +
-	`filter\..*|lfs\.(url|fetchinclude|fetchexclude)|remote\..*\.(url|promisor|partialclonefilter))$`
+	`filter\.lfs\..*|lfs\.(url|fetchinclude|fetchexclude)|remote\..*\.(url|promisor|partialclonefilter))$`
 
 // clone makes what `git clone --shared` makes. That command stops sharing when
 // the source is shallow and fails when it is partial, so the steps are taken here.

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net"
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"tares/internal/git"
 	"tares/internal/proc"
 	"tares/internal/text"
 )
@@ -24,7 +26,7 @@ type ecosystem struct {
 	survey string
 }
 
-const npmSurvey = `npm config get cache; npm config list --long | grep -E '^(@[^ ]+:)?registry ='`
+const npmSurvey = `npm config list --long | sed -nE 's/^cache = "(.*)"/\1/p; /^(@[^ ]+:)?registry =/p'`
 
 // ecosystems is in order of preference: of those with one manifest, the first that is present counts.
 var ecosystems = []ecosystem{
@@ -86,13 +88,37 @@ func hasTestScript(dir string) bool {
 // Reach is what a project's package managers need from outside its workspace.
 type Reach struct{ Caches, Hosts []string }
 
+// projects returns the package managers that a repository uses, at any depth, each with one of its
+// folders. A repository with none may be about to get one, so it is given npm and Go.
+func projects(ctx context.Context, repo git.Repo) map[ecosystem]string {
+	args := []string{"ls-files", "-z", "--"}
+	for _, e := range ecosystems {
+		args = append(args, ":(glob)**/"+e.marker)
+	}
+	markers, _ := repo.Paths(ctx, args...) // cloning will say what is wrong
+	slices.SortFunc(markers, func(x, y string) int { return strings.Count(x, "/") - strings.Count(y, "/") })
+	found := map[ecosystem]string{}
+	for _, marker := range markers {
+		dir := filepath.Join(repo.Dir, filepath.Dir(marker))
+		for _, e := range present(dir) {
+			found[e] = cmp.Or(found[e], dir)
+		}
+	}
+	for _, e := range ecosystems {
+		if len(markers) == 0 && (e.marker == "package.json" || e.marker == "go.mod") {
+			found[e] = repo.Dir
+		}
+	}
+	return found
+}
+
 // survey asks the package managers of the project in dir what they are configured with.
 func survey(ctx context.Context, dir string) (reach Reach) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	address := regexp.MustCompile(`https?://[^\s"',|{]+`)
-	for _, e := range present(dir) {
-		out, _ := proc.Cmd{Name: "sh", Args: []string{"-c", e.survey}, Dir: dir}.Run(ctx) // a missing manager reaches nothing
+	for e, project := range projects(ctx, git.Repo{Dir: dir}) {
+		out, _ := proc.Cmd{Name: "sh", Args: []string{"-c", e.survey}, Dir: project}.Run(ctx) // a missing manager reaches nothing
 		for line := range strings.Lines(string(out.Stdout)) {
 			// The sandbox can open only a folder that exists. A cache inside the project is the workspace's own.
 			if cache := strings.TrimSpace(line); filepath.IsAbs(cache) && !within(dir, cache) && !within(cache, dir) && os.MkdirAll(cache, 0o755) == nil {
@@ -104,6 +130,8 @@ func survey(ctx context.Context, dir string) (reach Reach) {
 		}
 	}
 	slices.Sort(reach.Hosts)
+	slices.Sort(reach.Caches)
+	reach.Caches = slices.Compact(reach.Caches)
 	reach.Hosts = slices.Compact(reach.Hosts)
 	return reach
 }

@@ -50,6 +50,7 @@ var Withheld = append([]string{"SSH_AUTH_SOCK", "CLAUDECODE"}, forge.TokenVariab
 // Settings returns the confinement of stations and commands in the workspace.
 func (w *Workspace) Settings() claude.Settings {
 	var s claude.Settings
+	s.Permissions.Deny = claude.ProjectDenials(w.yard.Source.Dir)
 	secrets := []string{config.Path("keys")}
 	for _, name := range []string{".ssh", ".gnupg", ".git-credentials", ".netrc", ".config/gh", ".codex/auth.json"} {
 		secrets = append(secrets, filepath.Join(os.Getenv("HOME"), name))
@@ -62,7 +63,7 @@ func (w *Workspace) Settings() claude.Settings {
 	}
 	if !w.yard.Runner.sandbox {
 		s.Permissions.Allow = []string{"Bash(git *)"}
-		for _, command := range []string{w.yard.Setup, w.yard.Check, w.yard.Test} {
+		for _, command := range []string{w.setup(), w.yard.Check, w.yard.Test} {
 			// Claude Code judges each part of a command by itself.
 			for part := range strings.SplitSeq(command, "&&") {
 				if part = strings.TrimSpace(part); part != "" {

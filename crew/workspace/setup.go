@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"tares/crew/settings"
 	"tares/internal/claude"
 	"tares/internal/text"
 )
@@ -48,20 +50,47 @@ func (w *Workspace) install(ctx context.Context, trust trust) (result Result, er
 	if err = errors.Join(err, w.save()); err != nil {
 		return Result{}, err
 	}
-	if result, err = w.run(ctx, w.yard.Setup, trust); err != nil || !result.Passed {
+	var env []string
+	if trust != trusted { // the sandbox guards git's settings, which hold what the first set-up put there
+		env = append(env, "GIT_CONFIG="+filepath.Join(w.GitDir, "tares-setup-config"))
+	}
+	began, err := os.Stat(w.Dir + ".json") // by the file system's own clock
+	if err != nil {
+		return Result{}, err
+	}
+	if result, err = w.run(ctx, w.setup(), trust, env...); err != nil || !result.Passed {
 		return result, err
 	}
 	after, err := w.untracked(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	w.Depends = depends
+	w.Depends, w.Builds = depends, w.Builds || w.setup() != "" && w.rewrote(ctx, began.ModTime())
 	w.Installed = slices.DeleteFunc(after, func(path string) bool {
 		built := !slices.Contains(before, path) && !holdsDependencies(path)
 		w.Builds = w.Builds || built
 		return built
 	})
 	return result, w.save()
+}
+
+// rewrote reports whether a tracked file has been written since a time, as a committed build is, even to the same bytes.
+func (w *Workspace) rewrote(ctx context.Context, since time.Time) bool {
+	tracked, err := w.Paths(ctx, "ls-files", "-z")
+	return err != nil || slices.ContainsFunc(tracked, func(path string) bool {
+		info, err := os.Lstat(filepath.Join(w.Dir, path))
+		return err == nil && info.Mode().IsRegular() && info.ModTime().After(since) && !holdsDependencies(path) &&
+			!slices.ContainsFunc(ecosystems, func(e ecosystem) bool { return e.marker == filepath.Base(path) })
+	})
+}
+
+// setup returns the set-up command for the tree as it is.
+func (w *Workspace) setup() string {
+	if w.yard.Setup != settings.AutoSetup {
+		return w.yard.Setup
+	}
+	detected, _ := Detect(w.Dir)
+	return detected
 }
 
 func (w *Workspace) untracked(ctx context.Context) ([]string, error) {
@@ -78,18 +107,24 @@ func holdsDependencies(path string) bool {
 
 // dependencies digests the set-up command and the files that decide what it installs.
 func (w *Workspace) dependencies(ctx context.Context) (string, error) {
-	if w.yard.Setup == "" {
+	setup := w.setup()
+	if setup == "" {
 		return "none", nil
 	}
 	// Patches and Prisma's schema end up inside node_modules.
 	args := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--",
-		":(glob)**/*.lock", ":(glob)**/go.sum", ":(glob)**/*.patch", ":(glob)**/*.prisma", ":(glob)**/pnpm-workspace.yaml"}
+		":(glob)**/*.lock", ":(glob)**/go.sum", ":(glob)**/*.patch", ":(glob)**/*.prisma", ":(glob)**/pnpm-workspace.yaml", ":(glob)**/requirements*.txt"}
+	for _, word := range strings.Fields(setup) { // such as a script
+		if info, err := os.Stat(filepath.Join(w.Dir, word)); err == nil && info.Mode().IsRegular() && filepath.IsLocal(word) {
+			args = append(args, ":(literal)"+filepath.Clean(word))
+		}
+	}
 	for _, e := range ecosystems {
 		args = append(args, ":(glob)**/"+e.marker, ":(glob)**/"+e.manifest)
 	}
 	files, err := w.Paths(ctx, args...)
 	digest := sha256.New()
-	fmt.Fprintln(digest, w.yard.Setup)
+	fmt.Fprintln(digest, setup)
 	for _, file := range slices.Sorted(slices.Values(files)) {
 		content, _ := os.ReadFile(filepath.Join(w.Dir, file)) // a deleted one counts as empty
 		if filepath.Base(file) == "package.json" {
@@ -105,7 +140,7 @@ func (w *Workspace) dependencies(ctx context.Context) (string, error) {
 func npmDependencies(file []byte) []byte {
 	var manifest struct {
 		Dependencies, DevDependencies, OptionalDependencies, PeerDependencies map[string]string
-		Overrides, Resolutions, Workspaces, Pnpm                              json.RawMessage
+		Name, Bin, Overrides, Resolutions, Workspaces, Pnpm                   json.RawMessage
 		Scripts                                                               struct{ Preinstall, Install, Postinstall, Prepare string }
 	}
 	if json.Unmarshal([]byte(text.Decode(file)), &manifest) != nil {

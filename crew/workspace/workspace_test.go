@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -233,5 +234,59 @@ func TestDetect(t *testing.T) {
 		if setup, test := Detect(dir); [2]string{setup, test} != want {
 			t.Errorf("%v gives %q and %q", files, setup, test)
 		}
+	}
+}
+
+func TestSetUpFollowsWhatItDependsOn(t *testing.T) {
+	for name, c := range map[string]struct{ setup, change string }{
+		"a committed build": {"sleep 0.02; cp src dist", "echo new > src"},
+		"its own script":    {"sh install.sh", "echo 'echo new > node_modules/out' >> install.sh"},
+		"a first manifest":  {settings.AutoSetup, `echo '{"scripts": {"prepare": "git config a.b c && echo new > dist"}}' > package.json`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, rehearsal.Files{"src": "old", "dist": "old", "install.sh": "mkdir -p node_modules\n"})
+			f.repo.Setup = c.setup
+			w, ticket, base := f.claim("T1")
+			w.yard.Ready(t.Context(), base.Commit)
+			f.Sh(w.Dir, c.change+"; git add -A; git commit -qm Change")
+			handIn, err := w.Pin(t.Context(), ticket, base.Commit, "")
+			f.must(err)
+			if result, err := w.yard.Prove(t.Context(), "grep -qs new dist node_modules/out", base.Commit, handIn.To); err != nil || !result.Passed {
+				t.Errorf("the set-up did not run again: %v %s", err, result.Output)
+			}
+		})
+	}
+}
+
+func TestNoWorkHidesFromAHandInOrAClearOut(t *testing.T) {
+	f := newFixture(t, nil)
+	w, ticket, base := f.claim("T1")
+	f.Sh(w.Dir, `git switch -qc side; git commit -q --allow-empty -m Side; git switch -q -
+		git init -q web; git -C web commit -q --allow-empty -m Scaffold; git add web; git commit -qm Nest`)
+	_, pinErr := w.Pin(t.Context(), ticket, base.Commit, "")
+	if _, _, err := w.Retire(t.Context()); pinErr == nil || err == nil || !exists(w.Dir+"/web") {
+		t.Fatalf("a nested repository goes unnoticed: %v, %v", pinErr, err)
+	}
+	f.Sh(w.Dir, "git reset -q HEAD^; rm -rf web")
+	saved, _, err := w.Retire(t.Context())
+	f.must(err)
+	f.want(f.repo.Path, "git log --no-walk --format=%s "+strings.Join(saved, " "), "Side")
+}
+
+func TestTaresBeginsARebaseThatTheSandboxWouldStop(t *testing.T) {
+	f := newFixture(t, rehearsal.Files{"a.txt": "", ".vscode/settings.json": "old"})
+	w, ticket, _ := f.claim("T1")
+	f.Sh(w.Dir, "echo ours > a.txt; git commit -qam Ours")
+	f.Sh(f.repo.Path, "echo theirs | tee a.txt > .vscode/settings.json; git commit -qam Theirs")
+	_, base := f.yard()
+	ticket.LastBounce = board.Conflict
+	f.must(w.Claim(t.Context(), ticket, base))
+	f.want(w.Dir, "cat .vscode/settings.json; git status --short", "theirs\nUU a.txt")
+}
+
+func TestPackageManagersAreFoundAtAnyDepth(t *testing.T) {
+	f := newFixture(t, rehearsal.Files{"services/api/go.mod": "module api\n"})
+	if caches := survey(t.Context(), f.repo.Path).Caches; !slices.Contains(caches, f.Must(f.Dir, "go", "env", "GOCACHE")) {
+		t.Errorf("the sandbox may write to %v", caches)
 	}
 }

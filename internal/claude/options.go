@@ -17,8 +17,13 @@ type Options struct {
 	Settings      Settings
 	// IgnoreProject leaves out the settings, hooks and CLAUDE.md in Dir.
 	IgnoreProject bool
-	Env, Unset    []string
+	// Guidelines brings CLAUDE.md back. It needs GuidelinesVariable in Env.
+	Guidelines bool
+	Env, Unset []string
 }
+
+// GuidelinesVariable has Claude Code read the CLAUDE.md of an added folder.
+const GuidelinesVariable = "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1"
 
 // Arguments returns the command line for an interactive session.
 func (o Options) Arguments() []string {
@@ -39,6 +44,9 @@ func (o Options) Arguments() []string {
 	}
 	if o.IgnoreProject {
 		args = append(args, "--setting-sources", "user")
+	}
+	if o.Guidelines {
+		args = append(args, "--add-dir="+o.Dir)
 	}
 	return args
 }

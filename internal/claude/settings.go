@@ -3,7 +3,10 @@ package claude
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
+
+	"tares/internal/text"
 )
 
 // Settings is the part of Claude Code's settings that Tares decides. They win
@@ -23,6 +26,17 @@ type Permissions struct {
 	Deny  []string `json:"deny,omitempty"`
 	// Folders may be read as freely as the session's own.
 	Folders []string `json:"additionalDirectories,omitempty"`
+}
+
+// ProjectDenials returns the deny rules in the settings of the project at dir.
+func ProjectDenials(dir string) (rules []string) {
+	for _, name := range []string{"settings.json", "settings.local.json"} {
+		var project struct{ Permissions Permissions }
+		file, _ := os.ReadFile(filepath.Join(dir, ".claude", name)) // there need be none
+		_ = json.Unmarshal([]byte(text.Decode(file)), &project)     // Claude Code passes over a broken one too
+		rules = append(rules, project.Permissions.Deny...)
+	}
+	return rules
 }
 
 // Sandbox confines the commands that a session runs.

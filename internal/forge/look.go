@@ -44,6 +44,7 @@ type View struct {
 	Pull
 	State       State
 	MergeCommit string // once it is merged
+	Base        string // the branch that it goes into
 	Head        string
 
 	Mergeability Mergeability
@@ -79,7 +80,7 @@ func (c *Client) Look(ctx context.Context, number int) (View, error) {
 
 func (c *Client) state(ctx context.Context, number int) (View, error) {
 	pull, _, err := c.api.PullRequests.Get(ctx, c.Owner, c.Repo, number)
-	view := View{Pull: Pull{number, pull.GetHTMLURL()}, State: Open, Head: pull.GetHead().GetSHA()}
+	view := View{Pull: Pull{number, pull.GetHTMLURL()}, State: Open, Base: pull.GetBase().GetRef(), Head: pull.GetHead().GetSHA()}
 	switch {
 	case pull.GetMerged(): // before that, the field holds a trial merge
 		view.State, view.MergeCommit = Merged, pull.GetMergeCommitSHA()
