@@ -90,7 +90,8 @@ func open(ctx context.Context, repo git.Checkout) (*Crew, error) {
 func (c *Crew) locate(ctx context.Context, repo git.Checkout) error {
 	known := c.Repo(c.Here)
 	if known == nil {
-		return ErrNoCrew
+		return fmt.Errorf("%s has no [[repo]] named %q, which this repository's tickets belong to; put that name back, or delete %s to start a new crew here",
+			c.SettingsFile(), c.Here, membership(repo))
 	}
 	if known.Path == repo.Dir {
 		return nil

@@ -44,8 +44,12 @@ func ProposeCommands(dir string) (setup, test string) {
 func CheckRepos(ctx context.Context, s settings.Settings) error {
 	for _, repo := range s.Repos {
 		source := git.Repo{Dir: repo.Path}
-		if _, err := git.Open(ctx, repo.Path); err != nil {
+		checkout, err := git.Open(ctx, repo.Path)
+		if err != nil {
 			return workspace.Missing(repo, err)
+		}
+		if err := workspace.Writable(checkout); err != nil {
+			return err
 		}
 		if strings.TrimSpace(repo.Test) == "" {
 			return fmt.Errorf("%s has no test command, and nothing lands untested; add --test CMD", repo.Name)

@@ -172,15 +172,17 @@ func BenchmarkCrewCommands(b *testing.B) {
 		sites[size].do("crew", "resume") // so that the supervisor reads the board
 	}
 	run := func(size int, command string) func() {
-		return func() { sites[size].do(strings.Fields(command)...) }
+		words := strings.Fields(strings.Replace(command, "T5001", fmt.Sprint("T", size+1), 1))
+		return func() { sites[size].do(words...) }
 	}
-	for _, command := range []string{"crew status", "crew status --json", "ticket show T3", "desk", "crew resume"} {
+	for _, command := range []string{"crew status", "crew status --json", "ticket show T3", "desk", "crew halt", "ticket add Later --after T1", "ticket edit T5001 --body More", "crew tell orchestrator Hello"} {
 		times := rehearsal.Medians(21, run(5000, command), run(5, command))
 		rehearsal.Ratio("`"+command+"` at 5,000 finished tickets, against 5", times[0], times[1], 2)
 	}
-	times := rehearsal.Medians(5, run(5000, "ticket list"), run(500, "ticket list"), run(500, "crew report"), run(50, "crew report"))
+	times := rehearsal.Medians(5, run(5000, "ticket list"), run(500, "ticket list"), run(500, "crew report"), run(50, "crew report"), run(5000, "tidy"), run(500, "tidy"))
 	rehearsal.Ratio("`ticket list` of 5,000 tickets, against 500", times[0], times[1], 10)
 	rehearsal.Ratio("`crew report` of 500 tickets, against 50", times[2], times[3], 10)
+	rehearsal.Ratio("`tidy` of 5,000 tickets, against 500", times[4], times[5], 10)
 	info, err := (&process.Process{Pid: int32(sites[5000].board().SupervisorPID)}).MemoryInfo()
 	if err != nil {
 		b.Fatal(err)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -200,4 +201,22 @@ func TestADamagedBoardIsAClearError(t *testing.T) {
 	s.expect(s.exits(1, "crew", "status"), "state.db cannot be used", "move it aside")
 	s.sh("cd $TARES_HOME/crews/app-*; mv state.db damaged.db")
 	s.expect(s.do("ticket", "add", "Again"), "^T1$")
+}
+
+func TestARenamedRepositoryOrphansNoTicket(t *testing.T) {
+	s := newSite(t, nil)
+	s.add("One")
+	s.sh(`sed -i.old "s/name = 'app'/name = 'shop'/" $TARES_HOME/crews/app-*/settings.toml`)
+	s.expect(s.exits(1, "ticket", "add", "Two"), `no \[\[repo\]\] named "app"`)
+}
+
+func TestALargeLockfileLandsOnceGitCanBeWritten(t *testing.T) {
+	s := newSite(t, nil)
+	s.Claude.Handle(rehearsal.Builder, rehearsal.Build("seq 450000 > deps.lock"))
+	s.add("Lock")
+	if runtime.GOOS == "linux" { // where a read-only mount binds root too
+		readOnly := []string{"--dev-bind", "/", "/", "--ro-bind", s.repo + "/.git", s.repo + "/.git", "tares", "factory"}
+		s.expect(s.Run(s.repo, "bwrap", append(readOnly, upCommand()...)...).String(), "exit status 1", "a crew has to write to .*read-only")
+	}
+	s.expect(s.work(0, "--challenger"), "T1 +merged +Lock +PASS")
 }

@@ -14,6 +14,7 @@ import (
 	"tares/crew/workspace"
 	"tares/internal/claude"
 	"tares/internal/event"
+	"tares/internal/proc"
 	"tares/internal/text"
 	"tares/templates"
 )
@@ -33,7 +34,7 @@ func (s *shift) builderPost(ctx context.Context, task board.Task, guest string, 
 		return err
 	}
 	w := yard.Workspace(t.ID)
-	if err := w.Claim(ctx, t, base); err != nil {
+	if err := errors.Join(workspace.Writable(yard.Source), w.Claim(ctx, t, base)); err != nil {
 		return err
 	}
 	if guest == "" && (!t.Started || t.Kept != "") {
@@ -122,7 +123,11 @@ func (b *builder) handIn(ctx context.Context, input handInInput) (string, error)
 	b.busy.Lock()
 	defer b.busy.Unlock()
 	handIn, audit, err := b.pin(ctx, input.Summary)
+	_, gitFailed := errors.AsType[*proc.ExitError](err)
 	switch {
+	case gitFailed && ctx.Err() == nil: // no builder can mend that, so the person should hear of it
+		b.record(func(bd *board.Board) { bd.Failed(b.task, err) })
+		return "", err
 	case err != nil:
 		return "", err
 	case len(audit.Blocking) > 0 && audit.Capped:

@@ -15,11 +15,13 @@ import (
 	"sync"
 
 	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
 
 	"tares/crew/settings"
 	"tares/internal/config"
 	"tares/internal/forge"
 	"tares/internal/git"
+	"tares/internal/text"
 )
 
 // Yard holds one repository's workspaces.
@@ -72,6 +74,16 @@ func NewYard(ctx context.Context, dir string, repo settings.Repo, remote bool, r
 func Missing(repo settings.Repo, cause error) error {
 	return fmt.Errorf("the crew's repository %s is not at %s; run `tares factory crew status` in its new place, or delete its [[repo]] from the settings.toml under %s: %w",
 		repo.Name, repo.Path, config.Path("crews"), cause)
+}
+
+// Writable refuses a repository in which no work could be kept.
+func Writable(repo git.Checkout) error {
+	for _, dir := range []string{repo.CommonDir, filepath.Join(repo.CommonDir, "objects")} {
+		if err := unix.Access(dir, unix.W_OK); err != nil {
+			return fmt.Errorf("a crew has to write to %s (%w); run `chmod -R u+w %s`", dir, err, text.ShellWord(repo.CommonDir))
+		}
+	}
+	return nil
 }
 
 // Warm starts asking the package managers what they need, since they are slow to answer.

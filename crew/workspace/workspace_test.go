@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"tares/crew/board"
 	"tares/crew/settings"
 	"tares/internal/rehearsal"
+	"tares/internal/text"
 )
 
 // fixture is a person's repository and its yard. Commands run without the sandbox, which the crew's own tests cover.
@@ -289,4 +291,22 @@ func TestPackageManagersAreFoundAtAnyDepth(t *testing.T) {
 	if caches := survey(t.Context(), f.repo.Path).Caches; !slices.Contains(caches, f.Must(f.Dir, "go", "env", "GOCACHE")) {
 		t.Errorf("the sandbox may write to %v", caches)
 	}
+}
+
+func FuzzManifest(f *testing.F) {
+	for _, seed := range []string{`{"scripts": {"test": "vitest"}, "dependencies": {"a": "1"}}`, "\ufeff{}", `{"scripts": []}`, "{"} {
+		f.Add([]byte(seed))
+	}
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, manifest []byte) {
+		if err := os.WriteFile(filepath.Join(dir, "package.json"), manifest, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, test := Detect(dir); test != "" && !json.Valid([]byte(text.Decode(manifest))) {
+			t.Errorf("%q has the tests %q", manifest, test)
+		}
+		if len(manifest) > 0 && len(npmDependencies(manifest)) == 0 {
+			t.Errorf("%q counts as no file", manifest)
+		}
+	})
 }

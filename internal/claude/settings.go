@@ -15,7 +15,7 @@ type Settings struct {
 	Permissions Permissions       `json:"permissions"`
 	Env         map[string]string `json:"env,omitempty"`
 	Sandbox     Sandbox           `json:"sandbox"`
-	// DisableAllHooks stays false, and is sent so that no other file can turn the challenger off.
+	// DisableAllHooks is sent even when false, so that no other file can turn the challenger off.
 	DisableAllHooks bool `json:"disableAllHooks"`
 	AutoMemory      bool `json:"autoMemoryEnabled"`
 }

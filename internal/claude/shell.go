@@ -30,6 +30,7 @@ const forever = 24 * 60 * 60 * 1000
 // Run runs script with sh. A script that fails gives a *proc.ExitError. Long
 // output loses its end, so a script with much to say should write to a file.
 func (s Shell) Run(ctx context.Context, script string) (output string, err error) {
+	s.Settings.DisableAllHooks = true // this is no session, and the person's hooks would run outside the sandbox
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	cmd := proc.Cmd{
