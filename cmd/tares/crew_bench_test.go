@@ -224,9 +224,10 @@ func BenchmarkCrewSoak(b *testing.B) {
 	rehearsal.Figure("soak: logs, reviews and record kept for each ticket", (late["kept"]-early["kept"])/160/1e3, 0, " kB", "")
 }
 
+// diskUsed leaves out the tickets' own files and git's index of them, which are the project growing.
 func diskUsed(dir string) (bytes float64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && entry.Name() != "index" && filepath.Ext(entry.Name()) != ".txt" {
 			if info, err := entry.Info(); err == nil {
 				bytes += float64(info.Size())
 			}

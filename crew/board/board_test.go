@@ -249,3 +249,12 @@ func TestABaseThatHasGoneRedIsFoundOut(t *testing.T) {
 		t.Errorf("after %d bounces the desk has %s", b.Ticket("T1").Bounces, b.Desk[0].Kind)
 	}
 }
+
+func TestANightAsleepCostsAStationNothing(t *testing.T) {
+	b := newTable(t, 1, "")
+	before := b.task("T1")
+	b.Now = b.Now.Add(8 * time.Hour)
+	if plan := b.runs("builder-T1"); plan.Tasks[0] != before || len(b.Journal) > 0 {
+		t.Errorf("the builder has been disturbed: %v", b.Journal)
+	}
+}
