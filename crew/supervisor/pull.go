@@ -123,6 +123,8 @@ func (l pullLine) offer(ctx context.Context, hub *forge.Client, id string, base,
 		switch {
 		case err != nil:
 			return err
+		case view.State == forge.Merged && view.Base == l.yard.Base && pull.Pinned == t.HandIn.To:
+			return l.pullMerged(ctx, t, view.MergeCommit)
 		case view.State == forge.Merged: // while the builder was at work on more
 			pull = *pull.Next()
 		case view.State == forge.Closed || view.Base != l.yard.Base || view.Head != pull.Head && view.Head != pull.Pushing && !l.sameChange(ctx, t, view.Head):

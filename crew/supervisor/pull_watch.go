@@ -47,7 +47,10 @@ func (s *shift) watch(ctx context.Context, task board.Task) error {
 		case view.State == forge.Closed || view.Base != yard.Base || view.Head != t.Pull.Head && !line.sameChange(ctx, t, view.Head):
 			update(func(b *board.Board, t *board.Ticket) { b.PullTaken(t, view.State == forge.Closed) })
 		case view.Head != t.Pull.Head: // the new head needs Tares' statuses
-			update(func(_ *board.Board, t *board.Ticket) { t.Pull.Due = board.DueUpdate })
+			update(func(b *board.Board, t *board.Ticket) {
+				b.PullRegained(t)
+				t.Pull.Due = board.DueUpdate
+			})
 		default:
 			if len(view.Pending) > 0 || view.Mergeability == forge.Unknown {
 				quiet = 0
