@@ -151,7 +151,7 @@ func (c *Crew) Fits(s settings.Settings) error {
 		return err
 	}
 	for _, t := range b.Tickets {
-		if (t.Pull != nil && t.Pull.Number != 0 && !t.Pull.Closed && t.Stage != board.Merged || t.Onto != "" && !t.Finished()) && s.Merge != settings.MergePull {
+		if (t.HasOpenPull() || t.Onto != "" && !t.Finished()) && s.Merge != settings.MergePull {
 			return fmt.Errorf("%s is on its way through a pull request; add --merge pr until that is merged or closed", t.ID)
 		}
 	}

@@ -132,7 +132,7 @@ func runCrewUp(ctx context.Context, ui *terminal, opts *crewUpOptions) error {
 	case goal != "" && !opts.yes:
 		ui.notef("The plan for %s will wait for your approval at `tares factory desk`.", goal)
 	}
-	return noteNextSteps(ctx, ui)
+	return noteNextSteps(ui, c)
 }
 
 // configure settles and proves the settings of this run.
@@ -201,8 +201,8 @@ func proveSettings(ctx context.Context, ui *terminal, c *crew.Crew, s settings.S
 	return lsp.WritePlugin(c.LanguageServers(), report.Servers)
 }
 
-func noteNextSteps(ctx context.Context, ui *terminal) error {
-	view, err := viewBoard(ctx, 0)
+func noteNextSteps(ui *terminal, c *crew.Crew) error {
+	view, err := c.View(0)
 	if len(view.Tickets)+len(view.Goals) == 0 {
 		ui.notef("It has nothing to do yet, and spends nothing. Add work with `tares factory ticket add TITLE`.")
 	} else {

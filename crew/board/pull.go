@@ -39,9 +39,14 @@ func (t *Ticket) awaitsForge() bool {
 	return t.Pull != nil && t.HandIn != nil && t.Pull.Pinned == t.HandIn.To && t.Pull.Due == ""
 }
 
+// HasOpenPull reports whether the ticket has a pull request that is not known to be merged or closed.
+func (t *Ticket) HasOpenPull() bool {
+	return t.Stage != Merged && t.Pull != nil && t.Pull.Number != 0 && !t.Pull.Closed
+}
+
 // spentPull reports whether a pull request is open for work that is no longer wanted.
 func (t *Ticket) spentPull() bool {
-	return t.Stage == Cancelled && t.Pull != nil && t.Pull.Number != 0 && !t.Pull.Closed
+	return t.Stage == Cancelled && t.HasOpenPull()
 }
 
 // StillRed asks the person about checks that the builder has had and not mended. With none, it withdraws the question.

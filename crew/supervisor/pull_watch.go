@@ -69,8 +69,8 @@ func weigh(b *board.Board, t *board.Ticket, view forge.View, quiet bool) {
 		return
 	}
 	var red []string
-	for _, check := range comments(forge.View{Red: view.Red}) {
-		red = append(red, check.Text)
+	for _, check := range view.Red {
+		red = append(red, failure(check))
 	}
 	b.StillRed(t, strings.Join(red, "\n\n"))
 	switch objector := objector(view); {
@@ -100,9 +100,13 @@ func objector(view forge.View) string {
 	return cmp.Or(slices.Sorted(maps.Keys(objects))...)
 }
 
+func failure(check forge.Check) string {
+	return fmt.Sprintf("The check %q failed (%s):\n%s", check.Name, check.URL, check.Summary)
+}
+
 func comments(view forge.View) (all []board.Comment) {
 	for _, check := range view.Red {
-		all = append(all, board.Comment{ID: check.ID, Text: fmt.Sprintf("The check %q failed (%s):\n%s", check.Name, check.URL, check.Summary)})
+		all = append(all, board.Comment{ID: check.ID, Text: failure(check)})
 	}
 	for _, remark := range view.Remarks {
 		place := ""

@@ -77,10 +77,9 @@ type shift struct {
 	recorder *recorder
 	readied  sync.Map // the repositories whose scratch workspaces have been asked for
 
-	ctx     context.Context // of all tasks
-	abort   context.CancelCauseFunc
-	tasks   sync.WaitGroup
-	stepped chan struct{} // tells the loop that the plan has changed
+	ctx   context.Context // of all tasks
+	abort context.CancelCauseFunc
+	tasks sync.WaitGroup
 
 	mu      sync.Mutex
 	board   *board.Board // as last saved
@@ -96,7 +95,7 @@ type running struct {
 }
 
 func newShift(ctx context.Context, c *crew.Crew, env ...string) (s *shift, err error) {
-	s = &shift{Crew: c, stepped: make(chan struct{}, 1), changed: make(chan struct{}), running: map[string]running{}}
+	s = &shift{Crew: c, changed: make(chan struct{}), running: map[string]running{}}
 	runner := workspace.NewRunner(c.Settings)
 	runner.Env, runner.Hosts = env, s.allowedHosts
 	s.yards, err = c.Yards(ctx, runner)
@@ -140,14 +139,14 @@ func workShift(ctx context.Context, c crew.Crew, recorder *recorder, pokes <-cha
 func (s *shift) loop(pokes <-chan os.Signal) error {
 	for {
 		var wake time.Time
-		s.look(func(*board.Board) { wake = s.plan.Wake })
+		changed := s.look(func(*board.Board) { wake = s.plan.Wake })
 		var alarm <-chan time.Time
 		if !wake.IsZero() {
 			// Timers stand still while the machine sleeps, and a limit's end does not.
 			alarm = time.After(min(time.Until(wake), time.Minute))
 		}
 		select {
-		case <-s.stepped:
+		case <-changed:
 			continue
 		case <-s.ctx.Done():
 			if cause := context.Cause(s.ctx); errors.Is(cause, errUnsaved) {
@@ -201,10 +200,6 @@ func (s *shift) update(change func(*board.Board) error) error {
 	s.recorder.note(b)
 	close(s.changed)
 	s.changed = make(chan struct{})
-	select {
-	case s.stepped <- struct{}{}:
-	default:
-	}
 	return nil
 }
 
