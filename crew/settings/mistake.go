@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 
 	"tares/internal/text"
@@ -72,13 +71,10 @@ func lastPart(key string) string { return key[strings.LastIndex(key, ".")+1:] }
 
 func unknownKey(key string) error {
 	key = text.Head(key, 100)
-	typed := strings.ToLower(key)
 	// A key under the wrong table is nearest by its last part, and a table by its first.
 	distance := func(known string) int {
 		table, _, _ := strings.Cut(known, ".")
-		return min(2*levenshtein.ComputeDistance(typed, known),
-			3+2*levenshtein.ComputeDistance(lastPart(typed), lastPart(known)),
-			1+2*levenshtein.ComputeDistance(typed, table))
+		return min(2*text.Distance(key, known), 3+2*text.Distance(lastPart(key), lastPart(known)), 1+2*text.Distance(key, table))
 	}
 	nearest := slices.MinFunc(Keys(), func(x, y string) int { return distance(x) - distance(y) })
 	return fmt.Errorf("there is no setting %q; the nearest is %q", key, nearest)

@@ -109,3 +109,11 @@ func TestCutsFallBetweenCharacters(t *testing.T) {
 		}
 	}
 }
+
+func TestNearestMendsASlip(t *testing.T) {
+	for typed, want := range map[string]string{"advize": "advise", "STRICT": "strict", "of": "off"} {
+		if got := Nearest(typed, []string{"strict", "advise", "off"}); got != want {
+			t.Errorf("Nearest(%q) = %q, want %q", typed, got, want)
+		}
+	}
+}
