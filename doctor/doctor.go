@@ -33,7 +33,7 @@ type Check struct {
 	ID     string `json:"id"`
 	Status Status `json:"status"`
 	Detail string `json:"detail"`
-	Fix    string `json:"fix"`            // a command; every check that is not ok has one
+	Fix    string `json:"fix"`            // a command, wherever one will do; every check that is not ok has one
 	Repo   string `json:"repo,omitempty"` // empty when it is about the machine
 }
 

@@ -152,7 +152,7 @@ func (o outcome) fix() string {
 	case installer.Name == "go":
 		steps = append(steps, proc.InstallCommand("golang", "go"))
 	default:
-		steps = append(steps, o.server.ByHand())
+		steps = append(steps, o.server.ByHand)
 	}
 	again := "tares factory doctor --fix"
 	if here, _ := os.Getwd(); !strings.HasPrefix(here+"/", o.repo+"/") {

@@ -21,14 +21,15 @@ import (
 )
 
 const (
-	reinstall     = "make install"
+	// Nothing says how Tares was installed, and a second way would only add a second copy.
+	reinstall     = "install Tares again as you did before: unpack its archive, `sudo apt install --reinstall ./tares_*.deb`, or `make install`"
 	installPlugin = "tares plugin install"
 )
 
 func checkBinaries(ctx context.Context) Check {
 	hook, err := config.Binary(config.Hook)
 	if err != nil {
-		return failf(reinstall, "%s is not beside %s; build both from Tares' repository", config.Hook, config.CLI)
+		return failf(reinstall, "%s is not beside %s", config.Hook, config.CLI)
 	}
 	switch number, err := version(ctx, hook); {
 	case err != nil:

@@ -15,8 +15,9 @@ import (
 
 // Found is a language that a repository has.
 type Found struct {
-	*Language
-	Roots []string // its projects' folders, relative to the repository, outermost first
+	Language
+	Server *Server
+	Roots  []string // its projects' folders, relative to the repository, outermost first
 }
 
 // Detect finds languages by the names of the files that git knows or would
@@ -35,17 +36,17 @@ func Detect(ctx context.Context, repo string) ([]Found, error) {
 // detect reads a listing of paths that each end in NUL. The index also lists
 // files that the person has deleted, hence exists.
 func detect(listing []byte, exists func(file string) bool) []Found {
-	byName, byExtension := map[string]*Language{}, map[string]*Language{}
-	for _, language := range Languages {
+	all := languages()
+	byName, byExtension := map[string]*Found{}, map[string]*Found{}
+	for i, language := range all {
 		for _, marker := range language.Markers {
 			if extension, ok := strings.CutPrefix(marker, "*"); ok {
-				byExtension[extension] = language
+				byExtension[extension] = &all[i]
 			} else {
-				byName[marker] = language
+				byName[marker] = &all[i]
 			}
 		}
 	}
-	roots := map[*Language][]string{}
 	for entry := range bytes.SplitSeq(listing, []byte{0}) {
 		name := entry[bytes.LastIndexByte(entry, '/')+1:]
 		language := byName[string(name)]
@@ -56,17 +57,24 @@ func detect(listing []byte, exists func(file string) bool) []Found {
 			continue
 		}
 		if file := string(entry); !vendored(file) && exists(file) {
-			roots[language] = append(roots[language], path.Dir(file))
+			language.Roots = append(language.Roots, path.Dir(file))
 		}
 	}
-	var found []Found
-	for _, language := range Languages {
-		if dirs := roots[language]; dirs != nil {
-			slices.SortFunc(dirs, func(a, b string) int { return cmp.Or(depth(a)-depth(b), strings.Compare(a, b)) })
-			found = append(found, Found{language, slices.Compact(dirs)})
+	for i, language := range all {
+		slices.SortFunc(language.Roots, func(a, b string) int { return cmp.Or(depth(a)-depth(b), strings.Compare(a, b)) })
+		all[i].Roots = slices.Compact(language.Roots)
+	}
+	return slices.DeleteFunc(all, func(f Found) bool { return f.Roots == nil })
+}
+
+// languages returns every language, with no roots yet.
+func languages() (all []Found) {
+	for _, server := range servers {
+		for _, language := range server.languages {
+			all = append(all, Found{Language: language, Server: server})
 		}
 	}
-	return found
+	return all
 }
 
 // vendored reports whether file is part of a dependency that was checked in.

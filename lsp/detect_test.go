@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func TestDetectFindsEveryMarkerInAnyOrder(t *testing.T) {
 		var files []string
 		want := map[string]bool{}
 		for range rapid.IntRange(0, 12).Draw(t, "projects") {
-			language := rapid.SampledFrom(Languages).Draw(t, "language")
+			language := rapid.SampledFrom(languages()).Draw(t, "language")
 			marker := strings.Replace(rapid.SampledFrom(language.Markers).Draw(t, "marker"), "*", "app", 1)
 			dir := path.Clean(rapid.StringMatching(`([ab]/){0,3}`).Draw(t, "dir"))
 			files = append(files, path.Join(dir, marker), path.Join(dir, "c", marker+".bak"))
@@ -75,10 +76,25 @@ func TestDetectFindsEveryMarkerInAnyOrder(t *testing.T) {
 func FuzzDetect(f *testing.F) {
 	f.Add([]byte("go.mod\x00a/b/package.json\x00.sln\x00\x00/"))
 	f.Fuzz(func(t *testing.T, listing []byte) {
-		for _, found := range detect(listing, always) {
-			if len(found.Roots) == 0 {
-				t.Errorf("%s has no root", found.ID)
+		want := map[string]bool{} // found the slow, plain way
+		for file := range strings.SplitSeq(string(listing), "\x00") {
+			for _, language := range languages() {
+				for _, marker := range language.Markers {
+					_, name := path.Split(file)
+					if matches, _ := path.Match(marker, name); matches && !vendored(file) {
+						want[language.ID+" "+path.Dir(file)] = true
+					}
+				}
 			}
+		}
+		got := map[string]bool{}
+		for _, found := range detect(listing, always) {
+			for _, root := range found.Roots {
+				got[found.ID+" "+root] = true
+			}
+		}
+		if !maps.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
 		}
 	})
 }

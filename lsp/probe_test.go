@@ -101,7 +101,7 @@ func TestEachFaultHasItsOwnDiagnosis(t *testing.T) {
 				defer cancel()
 				cmd := test.cmd
 				cmd.Dir = repo
-				err := Probe(ctx, Launch{Label: name, Extensions: typescript.Extensions, cmd: cmd, relayed: relayed}, found)
+				err := Probe(ctx, Launch{Label: name, Extensions: found[0].Server.Extensions, cmd: cmd, relayed: relayed}, found)
 				if fault, ok := errors.AsType[*Fault](err); !ok || fault.Kind != test.want || !strings.Contains(fault.Evidence, test.evidence) {
 					t.Errorf("got %v, want %q with %q", err, test.want, test.evidence)
 				}
@@ -110,11 +110,16 @@ func TestEachFaultHasItsOwnDiagnosis(t *testing.T) {
 	}
 }
 
+func serverOf(id string) *Server {
+	all := languages()
+	return all[slices.IndexFunc(all, func(f Found) bool { return f.ID == id })].Server
+}
+
 func TestPinnedVersionsAreTheTestedOnes(t *testing.T) {
 	t.Parallel()
 	for file, pins := range map[string][]string{
-		".ci/lsp.mk": slices.Concat(typescript.npm, pyright.npm),
-		"go.mod":     {strings.Replace(gopls.goPackage, "@", " ", 1)},
+		".ci/lsp.mk": slices.Concat(serverOf("typescript").npm, serverOf("python").npm),
+		"go.mod":     {strings.Replace(serverOf("go").goPackage, "@", " ", 1)},
 	} {
 		content, err := os.ReadFile(filepath.Join(rehearsal.Root(), file))
 		for _, pin := range pins {
@@ -127,10 +132,10 @@ func TestPinnedVersionsAreTheTestedOnes(t *testing.T) {
 
 func TestEveryRowIsComplete(t *testing.T) {
 	t.Parallel()
-	for _, language := range Languages {
+	for _, language := range languages() {
 		s := language.Server
 		_, installs := s.Installer()
-		if s.Extensions[language.Sample.Extension] == "" || installs == (s.ByHand() != "") || s.options != "" && !json.Valid([]byte(s.options)) {
+		if s.Extensions[language.Sample.Extension] == "" || installs == (s.ByHand != "") || s.options != "" && !json.Valid([]byte(s.options)) {
 			t.Errorf("%s needs an extension for its sample, one way to install it, and options in JSON", language.Name)
 		}
 	}
@@ -138,7 +143,7 @@ func TestEveryRowIsComplete(t *testing.T) {
 
 func TestBuildFilesRunOnlyFromTheCheckout(t *testing.T) {
 	t.Parallel()
-	server := *rubyLSP
+	server := *serverOf("ruby")
 	server.Program = "sh" // any program that is there
 	launch, err := server.Launch(Place{Workspace: "/workspace", Checkout: "/checkout"})
 	params := initializeParams{RootPath: "/workspace", RootURI: "file:///workspace", Folders: []folder{{URI: "file:///workspace"}}}

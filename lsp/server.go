@@ -3,8 +3,6 @@ package lsp
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -19,81 +17,27 @@ type Server struct {
 	Program    string
 	Extensions map[string]string // the protocol's language id for each file extension
 
-	args    []string
-	env     []string
-	options string // initializationOptions, as JSON
+	languages []Language
+	args      []string
+	env       []string
+	options   string // initializationOptions, as JSON
 	// runsBuildFiles marks a server that cannot open a project without running
 	// its build files. It gets the person's checkout as its project, and sees a
 	// workspace's files as loose documents.
 	runsBuildFiles bool
 	adapt          func(*Launch, Place) error // fits a launch to a project
 
-	npm       []string // the packages that Install gets with npm,
+	npm       []string // the packages that Installer gets with npm,
 	goPackage string   // or the one that it gets with go,
-	byHand    string   // or else the command that the person runs
+	ByHand    string   // or else the command that the person runs
 }
 
-var (
-	typescript = &Server{
-		Program: "typescript-language-server", args: []string{"--stdio"}, adapt: chooseTypeScript,
-		Extensions: map[string]string{
-			".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "typescriptreact",
-			".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".jsx": "javascriptreact",
-		},
-		npm: []string{"typescript-language-server@5.3.0", "typescript@5.9.3"},
-	}
-	gopls = &Server{
-		Program: "gopls", Extensions: map[string]string{".go": "go"},
-		goPackage: "golang.org/x/tools/gopls@v0.23.0",
-	}
-	pyright = &Server{
-		Program: "pyright-langserver", args: []string{"--stdio"}, adapt: addVirtualEnvironments,
-		Extensions: map[string]string{".py": "python", ".pyi": "python"},
-		npm:        []string{"pyright@1.1.414"},
-	}
-	rustAnalyzer = &Server{
-		Program: "rust-analyzer", Extensions: map[string]string{".rs": "rust"},
-		options: `{"cargo": {"buildScripts": {"enable": false}}, "procMacro": {"enable": false}, "checkOnSave": false}`,
-		// A project's .cargo/config.toml can name programs of its own for these.
-		env:    []string{"RUSTC=rustc", "RUSTC_WRAPPER=", "RUSTC_WORKSPACE_WRAPPER="},
-		byHand: "rustup component add rust-analyzer",
-	}
-	jdtls = &Server{
-		Program: "jdtls", Extensions: map[string]string{".java": "java"}, runsBuildFiles: true,
-		byHand: "brew install jdtls",
-	}
-	rubyLSP = &Server{
-		Program: "ruby-lsp", Extensions: map[string]string{".rb": "ruby", ".rake": "ruby"}, runsBuildFiles: true,
-		byHand: "gem install ruby-lsp",
-	}
-	clangd = &Server{
-		Program: "clangd", args: []string{"--background-index=false"}, // the index would be written into the tree
-		Extensions: map[string]string{".c": "c", ".h": "c", ".cc": "cpp", ".cpp": "cpp", ".cxx": "cpp", ".hpp": "cpp"},
-		byHand:     proc.InstallCommand("clangd", "llvm"),
-	}
-	csharpLS = &Server{
-		Program: "csharp-ls", Extensions: map[string]string{".cs": "csharp"}, runsBuildFiles: true,
-		byHand: "dotnet tool install --global csharp-ls",
-	}
-	intelephense = &Server{
-		Program: "intelephense", args: []string{"--stdio"}, Extensions: map[string]string{".php": "php"},
-		npm: []string{"intelephense@1.18.5"},
-	}
-)
-
-// Servers returns each server of Languages once.
-func Servers() (servers []*Server) {
-	for _, language := range Languages {
-		if !slices.Contains(servers, language.Server) {
-			servers = append(servers, language.Server)
-		}
-	}
-	return servers
-}
+// Servers returns every server.
+func Servers() []*Server { return slices.Clone(servers) }
 
 // ServerNamed returns the server whose Program is name.
 func ServerNamed(name string) (*Server, error) {
-	for _, server := range Servers() {
+	for _, server := range servers {
 		if server.Program == name {
 			return server, nil
 		}
@@ -140,7 +84,7 @@ func (s *Server) Launch(place Place) (Launch, error) {
 	return launch, nil
 }
 
-// path finds the program, or returns "". What Install put in place comes
+// path finds the program, or returns "". What Installer put in place comes
 // first, since it is there to stand in for a broken one on PATH.
 func (s *Server) path() string {
 	for _, name := range []string{installed("bin", s.Program), installed("node_modules", ".bin", s.Program), s.Program} {
@@ -166,33 +110,4 @@ func (s *Server) Installer() (cmd proc.Cmd, ok bool) {
 	}
 	cmd.Dir = "/" // out of reach of any project's settings
 	return cmd, true
-}
-
-// ByHand returns the command that installs a server that has no Installer.
-func (s *Server) ByHand() string { return s.byHand }
-
-// addVirtualEnvironments shows pyright a project's packages as plain folders.
-// Given the environment itself, it would run the python in there.
-func addVirtualEnvironments(launch *Launch, place Place) (err error) {
-	var settings struct {
-		Python struct {
-			Analysis struct {
-				ExtraPaths      []string `json:"extraPaths"`
-				AutoSearchPaths bool     `json:"autoSearchPaths"`
-			} `json:"analysis"`
-		} `json:"python"`
-	}
-	analysis := &settings.Python.Analysis
-	analysis.AutoSearchPaths = true
-	for _, root := range place.Roots {
-		dir := filepath.Join(place.Workspace, root)
-		folders, _ := fs.Glob(os.DirFS(dir), "*venv/lib/python*/site-packages") // the pattern is well formed
-		for _, folder := range folders {
-			analysis.ExtraPaths = append(analysis.ExtraPaths, filepath.Join(dir, folder))
-		}
-	}
-	if analysis.ExtraPaths != nil {
-		launch.settings, err = json.Marshal(settings)
-	}
-	return err
 }

@@ -1,7 +1,15 @@
 package secret
 
 import (
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -54,12 +62,85 @@ func TestNoPartOfAPasswordIsLeft(t *testing.T) {
 	}
 }
 
-func TestCodeIsLeftAlone(t *testing.T) {
+func TestAPasswordOfLettersIsMasked(t *testing.T) {
+	for _, around := range []string{
+		"PASSWORD=%", "DB_PASS=% npm start", "PASSWORD = %", "  MYSQL_ROOT_PASSWORD: %\r\n", "API_TOKEN: % # staging", "password=%", "/login?password=%",
+		"Server=db;Password=%;User=app", "[client]\npassword = %\nhost = db", "     7\t  password: %\n", "+smtp_password = %", `"[pypi]\npassword = %\n"`,
+		"mysql --password % -h db", "login --password '%'",
+	} {
+		for _, value := range []string{"correcthorse", "CorrectHorse"} {
+			if got, want := Mask(strings.Replace(around, "%", value, 1)), strings.Replace(around, "%", Masked, 1); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	}
+}
+
+// shown returns a file as tools show it: whole, with CRLF, read with line numbers, searched, in a diff and in JSON.
+func shown(file string) []string {
+	views := []string{file, strings.ReplaceAll(file, "\n", "\r\n"), strings.ReplaceAll(file, "\n", `\n`)}
+	for _, margin := range []string{"    12\t", "12→", "home/file:12:", "home/file-12-", "+"} {
+		views = append(views, margin+strings.ReplaceAll(file, "\n", "\n"+margin))
+	}
+	return views
+}
+
+func TestNetrcPasswordsAreMasked(t *testing.T) {
+	for _, file := range []string{
+		"machine example.com login beta password %", "machine example.com\n  login beta\n  password %\n\nmachine db\n\tlogin beta\n\tpassword\t%\n",
+		"machine localhost password % login beta", "default login beta password %", "echo machine example.com login beta password % >> ~/.netrc",
+	} {
+		for _, view := range shown(file) {
+			for _, value := range []string{"correcthorse", "P@ss.w0rd", `"open sesame"`} {
+				if got, want := Mask(strings.ReplaceAll(view, "%", value)), strings.ReplaceAll(view, "%", Masked); got != want {
+					t.Errorf("got %q, want %q", got, want)
+				}
+			}
+		}
+	}
+	if got := Mask("  password hunter22\n"); got != "  password "+Masked+"\n" {
+		t.Errorf("a line by itself became %q", got)
+	}
+}
+
+func TestNoLineOfACutPrivateKeyIsLeft(t *testing.T) {
+	rsaKey, _ := rsa.GenerateKey(rand.Reader, 1024)
+	ecKey, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	_, edKey, _ := ed25519.GenerateKey(rand.Reader)
+	sec1, _ := x509.MarshalECPrivateKey(ecKey)
+	keys := [][]byte{x509.MarshalPKCS1PrivateKey(rsaKey), sec1, []byte("openssh-key-v1\x00" + filler + filler)}
+	for _, key := range []any{rsaKey, ecKey, edKey} {
+		pkcs8, _ := x509.MarshalPKCS8PrivateKey(key)
+		keys = append(keys, pkcs8)
+	}
+	for _, key := range keys {
+		lines := strings.Split(strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))), "\n")
+		cuts := [][]string{lines[1 : len(lines)-1]}
+		for from := range len(lines) - 2 {
+			cuts = append(cuts, lines[from:])
+		}
+		for _, cut := range cuts {
+			for _, view := range shown("$ tail key\n" + strings.Join(cut, "\n") + "\n$ done") {
+				got := Mask(view)
+				leaks := func(line string) bool { return line[0] != '-' && len(line) > 4 && strings.Contains(got, line[1:]) }
+				if slices.ContainsFunc(cut, leaks) || !strings.Contains(got, "tail key") || !strings.Contains(got, "done") {
+					t.Fatalf("%q became %q", view, got)
+				}
+			}
+		}
+	}
+}
+
+func TestCodeAndProseAreLeftAlone(t *testing.T) {
 	for _, code := range []string{
 		"token = nextToken()", "password: string;", "GITHUB_TOKEN=$TOKEN", "API_KEY=<your key>", "https://example.com:8080/a@b",
 		"const task-runner-with-a-long-descriptive-name", "commit 04b02c8f04b02c8f04b02c8f04b02c8f04b02c8f", `secret: "${{ secrets.KEY_1 }}"`,
 		"password: req.body.password,", "login(password=password)", "apiKey: process.env.API_KEY", "secret: z.string().min(8)", "password: String!",
 		"password = readPassword()", `if password == "" {`, `token = "identifier"`, `["http://localhost:3000","a@example.com"]`, "passed: everything",
+		"self.password = password", "const password = provided", "password = userInput", "    password: SecretStr\n", "password: Credential;", "connect(password=provided_value)",
+		"PASSWORD = None", "Password: Required", "USE_SECRET=false", "type user struct {\n\tmachine  string\n\tlogin    string\n\tpassword string\n}", "password varchar(255)",
+		"The default password is empty.", "On the machine whose password expired, the login and password fields are red.", "password reset\n",
+		"It ends with -----END PRIVATE KEY-----.", "private_key: Incomplete", "It takes the --user and --password options\n", "Use --password instead of a prompt.", "const footer =\n  '-----END PRIVATE KEY-----'", "-----BEGIN CERTIFICATE-----\n" + filler + "\n-----END CERTIFICATE-----",
 	} {
 		if got := Mask(code); got != code {
 			t.Errorf("%q became %q", code, got)
