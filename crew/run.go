@@ -140,9 +140,12 @@ func (c *Crew) supervisorLog() string { return c.Path("supervisor.log") }
 // Died explains a supervisor's end with its last words.
 func (c *Crew) Died() error {
 	log, _ := os.ReadFile(c.supervisorLog()) // a killed one has said nothing
-	words := cmp.Or(strings.TrimPrefix(strings.TrimSpace(string(log)), "tares: "), "it was ended from outside")
-	return fmt.Errorf("the supervisor has stopped: %s\nNo work is lost; `tares factory crew up` carries on", text.Head(words, 2000))
+	words := cmp.Or(strings.TrimPrefix(strings.TrimSpace(string(log)), "tares: "), "it left no word, as after a kill, a reboot or a full disk")
+	return fmt.Errorf("the supervisor has stopped: %s.\nNo work is lost; `tares factory crew up` carries on", text.Head(words, 2000))
 }
+
+// CutShort reports whether the last run ended without `crew down`.
+func (c *Crew) CutShort() bool { return exists(c.RunFile()) && !c.Running() }
 
 // Fits refuses settings under which open work would land somewhere else than it set out for.
 func (c *Crew) Fits(s settings.Settings) error {

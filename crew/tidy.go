@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -97,8 +99,10 @@ func (c *Crew) tidyTicket(ctx context.Context, yard *workspace.Yard, id, tip str
 		did("removed the branch " + t.Branch() + savedAs(kept))
 	}
 	if landed != "" {
-		err = errors.Join(yard.Source.Run(ctx, "update-ref", "-d", workspace.PinnedRef(id)),
-			os.RemoveAll(c.logPath("builder-"+id)), os.RemoveAll(c.logPath("reviewer-"+id)))
+		err = yard.Source.Run(ctx, "update-ref", "-d", workspace.PinnedRef(id))
+		for _, role := range slices.AppendSeq([]board.Role{board.Builder}, maps.Keys(t.Judges)) {
+			err = errors.Join(err, os.RemoveAll(c.logPath(board.Task{Role: role, Ticket: id}.Name())))
+		}
 	}
 	return errors.Join(err, c.Update(func(b *board.Board) error {
 		b.Ticket(id).Prepared, b.Ticket(id).Kept = false, kept

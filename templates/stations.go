@@ -1,11 +1,29 @@
 package templates
 
-import "embed"
+import (
+	"embed"
+	"strings"
+)
 
-//go:embed stations/*.md
+//go:embed stations
 var stationFiles embed.FS
 
 var stations = newSet(stationFiles, "stations/*.md")
 
 // Station renders a station's brief ("builder.md"), or one of the messages that its file defines.
 func Station(name string, data any) string { return stations.render(name, data) }
+
+// Judges names the stations that judge each hand-in: one for each file in stations/judges.
+func Judges() (roles []string) {
+	files, _ := stationFiles.ReadDir("stations/judges") // it is built in
+	for _, file := range files {
+		roles = append(roles, strings.TrimSuffix(file.Name(), ".md"))
+	}
+	return roles
+}
+
+// Judge renders the brief of one of the Judges, whose file says only what it is to look for.
+func Judge(role string) string {
+	question, _ := stationFiles.ReadFile("stations/judges/" + role + ".md")
+	return Station("judge.md", struct{ Role, Question string }{role, strings.TrimSpace(string(question))})
+}

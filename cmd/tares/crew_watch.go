@@ -46,7 +46,7 @@ func runCrewWatch(ctx context.Context, ui *terminal, c *crew.Crew, asJSON bool) 
 	var shown string
 	var entries []store.Entry
 	return poll(ctx, func() (bool, error) {
-		view, err := c.View(shownFinished)
+		view, err := viewForPerson(c, shownFinished)
 		if err != nil {
 			return false, err
 		}

@@ -76,7 +76,16 @@ func viewBoard(ctx context.Context, finished int) (event.Board, error) {
 		return event.Board{}, err
 	}
 	defer c.Close()
-	return c.View(finished)
+	return viewForPerson(c, finished)
+}
+
+// viewForPerson is the board, with the reason if the crew is down by no wish of theirs.
+func viewForPerson(c *crew.Crew, finished int) (event.Board, error) {
+	view, err := c.View(finished)
+	if view.SupervisorPID == 0 && c.CutShort() {
+		view.Notices = append(view.Notices, c.Died().Error())
+	}
+	return view, err
 }
 
 // noteIfDown says that a change will have no effect until the crew runs.

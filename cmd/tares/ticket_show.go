@@ -79,7 +79,7 @@ func printTicket(ui *terminal, t event.TicketRecord, story []store.Entry) {
 	passage("Body", t.Body)
 	passage("The builder's summary", t.Summary)
 	for _, review := range t.Reviews {
-		passage("The reviewer "+map[bool]string{true: "passed ", false: "sent back "}[review.Passed]+git.Short(review.Commit), review.Notes)
+		passage("The "+review.Judge+map[bool]string{true: " passed ", false: " sent back "}[review.Passed]+git.Short(review.Commit), review.Notes)
 	}
 	if len(story) > 0 {
 		ui.printf("")

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -256,5 +257,38 @@ func TestANightAsleepCostsAStationNothing(t *testing.T) {
 	b.Now = b.Now.Add(8 * time.Hour)
 	if plan := b.runs("builder-T1"); plan.Tasks[0] != before || len(b.Journal) > 0 {
 		t.Errorf("the builder has been disturbed: %v", b.Journal)
+	}
+}
+
+func TestEveryJudgeMustPassAHandIn(t *testing.T) {
+	defer func(shipped []role) { roles = shipped }(roles)
+	roles = slices.Concat(roles, judges("auditor"))
+	b := newTable(t, 1, "")
+	judge := func(name string, passed bool) {
+		task := b.task(name)
+		b.must(b.Verdict(task, passed, "Notes."))
+		b.TurnEnded(task, "")
+	}
+	b.handIn("T1")
+	b.runs("reviewer-T1 auditor-T1")
+	judge("reviewer-T1", true)
+	b.runs("auditor-T1")
+	judge("auditor-T1", false)
+	b.runs("builder-T1")
+
+	b.handIn("T1")
+	judge("auditor-T1", true)
+	b.runs("reviewer-T1") // its pass was for other work
+	judge("reviewer-T1", true)
+	b.runs("queue-app")
+}
+
+func TestAVerdictOnATicketsOldTextIsStale(t *testing.T) {
+	b := newTable(t, 1, "")
+	b.handIn("T1")
+	reviewer := b.task("reviewer-T1")
+	b.must(b.Edit("T1", Spec{Title: "Other work"}))
+	if err := b.Verdict(reviewer, true, ""); !errors.Is(err, ErrStale) {
+		t.Errorf("the verdict was taken: %v", err)
 	}
 }

@@ -57,21 +57,25 @@ func (b *Board) blocked(t *Ticket) bool {
 	return slices.ContainsFunc(b.Desk, func(i *Item) bool { return i.holds(t) })
 }
 
-func (t *Ticket) needsReviewer() bool { return t.Stage == Reviewing && t.Judged != t.HandIn.Patch }
+// needsModel reports whether the ticket's next step costs money.
+func (t *Ticket) needsModel() bool {
+	return t.Stage == Queued || t.Stage == Building || t.needsJudging()
+}
 
 func (b *Board) advance(t *Ticket) {
 	// Work does not land while its builder has a message to read or a ticket to wait for.
 	if t.HandIn != nil && !t.Finished() && t.Landing == nil && (len(t.Builder.Inbox) > 0 || len(t.Waits) > 0) {
 		b.sendBack(t, "")
 	}
+	t.seatJudges()
 	limit := b.Rules.TicketBudget + t.Allowance
-	if spending := t.Stage == Queued || t.Stage == Building || t.needsReviewer(); spending && b.Rules.TicketBudget > 0 && t.Cost.Total() >= limit {
+	if t.needsModel() && b.Rules.TicketBudget > 0 && t.Cost.Total() >= limit {
 		b.raise(Item{Kind: Budget, Ticket: t.ID, Question: fmt.Sprintf("%s has reached its cap of $%.2f. Spend more on it?", t.ID, b.Rules.TicketBudget)})
 	}
 	switch {
 	case t.Stage == Building && (b.held(t) || len(t.Waits) > 0):
 		b.move(t, Queued)
-	case t.Stage == Reviewing && !t.needsReviewer() && t.HandIn.Checked:
+	case t.Stage == Reviewing && !t.needsJudging() && t.HandIn.Checked:
 		b.move(t, Merging)
 	}
 	if t.Stage == Merging && b.Rules.Approve && t.Approved != t.HandIn.Patch {
@@ -170,8 +174,7 @@ func (b *Board) seatBuilders(line []*Ticket) {
 }
 
 func (b *Board) checkBudget() {
-	wanted := b.Duty != nil || slices.ContainsFunc(b.Goals, (*Goal).needsReleaser) ||
-		slices.ContainsFunc(b.Tickets, func(t *Ticket) bool { return t.Stage == Queued || t.Stage == Building || t.needsReviewer() })
+	wanted := b.Duty != nil || slices.ContainsFunc(b.Goals, (*Goal).needsReleaser) || slices.ContainsFunc(b.Tickets, (*Ticket).needsModel)
 	if !wanted || !b.overBudget() {
 		b.withdraw(func(i *Item) bool { return i.Kind == Budget && i.Ticket == "" })
 	} else if !b.Run.Halted {

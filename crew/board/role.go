@@ -7,12 +7,14 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"tares/templates"
 )
 
 // Role is a kind of station, or Codex, wherever cost is counted.
 type Role string
 
-// The roles.
+// The roles. Beside the reviewer there may be other judges.
 const (
 	Orchestrator Role = "orchestrator"
 	Builder      Role = "builder"
@@ -35,12 +37,13 @@ const (
 type role struct {
 	name    Role
 	scope   scope
+	judge   bool
 	seatOf  func(post) *Seat
 	hasWork func(post) bool
 	hears   func(post) bool // a message or an attach makes sense now
 }
 
-var roles = []role{
+var roles = append([]role{
 	{
 		name: Orchestrator, scope: perCrew,
 		seatOf:  func(p post) *Seat { return &p.board.Orchestrator },
@@ -54,18 +57,12 @@ var roles = []role{
 		hears:   func(p post) bool { return !p.ticket.Finished() && p.ticket.Landing == nil },
 	},
 	{
-		name: Reviewer, scope: perTicket,
-		seatOf:  func(p post) *Seat { return &p.ticket.Reviewer },
-		hasWork: func(p post) bool { return p.ticket.needsReviewer() && !p.board.held(p.ticket) },
-		hears:   func(p post) bool { return p.ticket.needsReviewer() },
-	},
-	{
 		name: Releaser, scope: perGoal,
 		seatOf:  func(p post) *Seat { return &p.goal.Releaser },
 		hasWork: func(p post) bool { return p.goal.needsReleaser() },
 		hears:   func(p post) bool { return p.goal.needsReleaser() },
 	},
-}
+}, judges(templates.Judges()...)...)
 
 // post is a role together with what it works on. Without a role there is no such post.
 type post struct {

@@ -44,9 +44,9 @@ type Ticket struct {
 	Started  bool   // its branch holds its work
 	Kept     string // the ref that holds its work, if tidy has removed its branch
 	Builder  Seat
-	Reviewer Seat
-	Question string   // for the orchestrator
-	Grants   []string // permissions for one use
+	Judges   map[Role]*Seat // of the latest hand-in
+	Question string         // for the orchestrator
+	Grants   []string       // permissions for one use
 
 	HandIn  *HandIn
 	Reviews []event.Review
@@ -92,7 +92,7 @@ func (t *Ticket) Finished() bool { return t.Stage == Merged || t.Stage == Cancel
 
 // Settled reports whether the ticket can leave the board for the archive.
 func (t *Ticket) Settled() bool {
-	return t.Finished() && !t.spentWorkspace() && !t.spentPull() && !t.Builder.busy() && !t.Reviewer.busy()
+	return t.Finished() && !t.spentWorkspace() && !t.spentPull() && !t.Builder.busy() && !t.judgesBusy()
 }
 
 // spentWorkspace reports whether the workspace holds nothing that anyone needs.
@@ -208,7 +208,7 @@ func (b *Board) Edit(id string, spec Spec) error {
 	}
 	if t.Started && (t.Title != old.Title || t.Body != old.Body) {
 		t.Judged, t.Approved = "", ""
-		t.Builder.post(templates.Station("revised", t))
+		b.sendBack(t, templates.Station("revised", t))
 	}
 	return nil
 }
@@ -242,7 +242,8 @@ func (b *Board) Cancel(id, why string) error {
 
 func (b *Board) finish(t *Ticket, stage Stage) {
 	b.move(t, stage)
-	t.Question, t.Replan, t.Waivers, t.Builder.Parked, t.Reviewer.Parked = "", false, nil, false, false
+	t.Question, t.Replan, t.Waivers, t.Builder.Parked = "", false, nil, false
+	t.unparkJudges()
 	put(&b.Finished, stage, b.Finished[stage]+1)
 	b.withdraw(func(i *Item) bool { return i.Ticket == t.ID })
 	if t.Goal == "" {

@@ -24,7 +24,8 @@ type HandIn struct {
 	Range
 	Patch   string // the same for the same change, wherever it is based
 	Summary string
-	Checked bool // the check command passed
+	Checked bool   // the check command passed
+	Passed  []Role // the judges that have passed it
 	// Admitted says that these are just the commits which the carried tickets landed on their goal's branch.
 	Admitted bool
 }
@@ -51,7 +52,8 @@ func (b *Board) HandIn(task Task, handIn HandIn) error {
 
 func (b *Board) submit(t *Ticket, handIn HandIn) {
 	handIn.Checked = !b.Rules.Checks[t.Repo]
-	t.HandIn, t.Reviewer, t.Started = &handIn, Seat{}, true
+	t.HandIn, t.Judges, t.Started = &handIn, nil, true
+	t.seatJudges()
 	b.move(t, Reviewing)
 }
 
@@ -71,23 +73,6 @@ func (b *Board) Pinned(id, commit string) *Ticket {
 	if t := b.Ticket(id); t != nil && (t.Stage == Reviewing || t.Stage == Merging) && t.HandIn.To == commit {
 		return t
 	}
-	return nil
-}
-
-// Verdict takes a reviewer's verdict.
-func (b *Board) Verdict(task Task, passed bool, notes string) error {
-	t := b.Ticket(task.Ticket)
-	if b.Seat(task) == nil || t.Stage != Reviewing || t.Judged == t.HandIn.Patch {
-		return ErrStale
-	}
-	b.conclude(task)
-	t.Reviews = append(t.Reviews, event.Review{Commit: t.HandIn.To, Passed: passed, Notes: notes})
-	if !passed {
-		b.Bounce(t, Bounce{Cause: Changes, Evidence: notes})
-		return nil
-	}
-	t.Judged = t.HandIn.Patch
-	b.Log(Success, t.ID, "the reviewer passed it")
 	return nil
 }
 
@@ -136,9 +121,9 @@ func (b *Board) sendBack(t *Ticket, message string) {
 		b.move(t, Queued)
 	}
 	t.HandIn = nil
-	t.Reviewer.Parked = false
+	t.unparkJudges()
 	b.withdraw(func(i *Item) bool {
-		return i.Ticket == t.ID && (slices.Contains(aboutHandIn, i.Kind) || i.Task.Role == Reviewer)
+		return i.Ticket == t.ID && (slices.Contains(aboutHandIn, i.Kind) || i.Task.Role.Judges())
 	})
 	if t.Started && message != "" {
 		t.Builder.post(message)

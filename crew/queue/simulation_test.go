@@ -269,7 +269,7 @@ func (h *history) converse(task board.Task, t *board.Ticket) {
 		h.orchestrate(task)
 	case seat.Parked || h.mishap(20):
 		b.Permit(task, "Bash: make", "")
-	case task.Role == board.Reviewer:
+	case task.Role.Judges():
 		p, passed := h.patches[t.HandIn.Patch], !h.mishap(4)
 		if b.Verdict(task, passed, "notes") == nil {
 			p.judged = passed

@@ -151,11 +151,18 @@ func (s Settings) Looser(before Settings) bool {
 // Remote reports whether work lands on the base's remote.
 func (s Settings) Remote() bool { return s.Push || s.Merge == MergePull }
 
-// Model returns a role's model.
+// Model returns a station's model. All judges have the reviewer's.
 func (s Settings) Model(role board.Role) Model {
-	return map[board.Role]Model{
-		board.Orchestrator: s.Orchestrator, board.Builder: s.Builder, board.Reviewer: s.Reviewer, board.Releaser: s.Releaser,
-	}[role]
+	if role.Judges() {
+		role = board.Reviewer
+	}
+	return *s.models()[role]
+}
+
+func (s *Settings) models() map[board.Role]*Model {
+	return map[board.Role]*Model{
+		board.Orchestrator: &s.Orchestrator, board.Builder: &s.Builder, board.Reviewer: &s.Reviewer, board.Releaser: &s.Releaser,
+	}
 }
 
 // Rules returns what the board needs to know.
@@ -206,8 +213,8 @@ func (s *Settings) Check() error {
 	oneOf("merge", &s.Merge, MergeAuto, MergeApprove, MergePull)
 	oneOf("pull_requests", &s.PullRequests, "ticket", "goal")
 	oneOf("account", &s.Account, AccountDefault, AccountAPIKey, AccountSubscription)
-	for name, model := range map[string]*Model{"orchestrator": &s.Orchestrator, "builder": &s.Builder, "reviewer": &s.Reviewer, "releaser": &s.Releaser} {
-		oneOf(name+".effort", &model.Effort, "", "low", "medium", "high", "xhigh", "max")
+	for role, model := range s.models() {
+		oneOf(string(role)+".effort", &model.Effort, "", "low", "medium", "high", "xhigh", "max")
 	}
 	s.Codex.Effort = strings.ToLower(s.Codex.Effort)
 	require(s.Builders >= 1 && s.Builders <= MaxBuilders, "builders is %d; choose from 1 to %d", s.Builders, MaxBuilders)

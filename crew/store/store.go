@@ -88,14 +88,6 @@ func (s *Store) version(q querier) (version int, err error) {
 	return version, nil
 }
 
-func (s *Store) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("the crew's state in %s cannot be used: %w. If the disk is full, free some and run the command again; "+
-		"if the file is damaged, move it aside and add the tickets again. Unmerged work is on the branches that `git branch --list 'tares/*'` shows", s.path, err)
-}
-
 func (s *Store) transact(readOnly bool, work func(*sql.Tx) error) error {
 	tx, err := s.db.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: readOnly})
 	if err != nil {

@@ -129,7 +129,7 @@ func TestAKilledProcessKeepsWhatItReported(t *testing.T) {
 func TestAFullDiskLosesNothing(t *testing.T) {
 	path := newPath(t)
 	ids, err := adder(path, "100 300000").Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || !bytes.Contains(exit.Stderr, []byte("If the disk is full")) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || !bytes.Contains(exit.Stderr, []byte("The disk is full")) {
 		t.Fatalf("got %v", err)
 	}
 	s := open(t, path)

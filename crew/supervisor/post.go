@@ -38,9 +38,15 @@ var (
 // post readies a station. A guest, who is not the supervisor, borrows scratch workspaces under that name.
 func (s *shift) post(ctx context.Context, task board.Task, guest string) (*post, error) {
 	p := &post{afterTool: func() {}, release: func() {}}
-	furnish := map[board.Role]func(context.Context, board.Task, string, *post) error{
-		board.Builder: s.builderPost, board.Reviewer: s.reviewerPost, board.Orchestrator: s.orchestratorPost, board.Releaser: s.releaserPost,
-	}[task.Role]
+	furnish := s.judgePost
+	switch task.Role {
+	case board.Orchestrator:
+		furnish = s.orchestratorPost
+	case board.Builder:
+		furnish = s.builderPost
+	case board.Releaser:
+		furnish = s.releaserPost
+	}
 	err := furnish(ctx, task, guest, p)
 	if err == nil && s.Settings.Challenger {
 		err = challenger.Assign(ctx, task.Key, p.assignment)

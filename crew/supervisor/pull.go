@@ -49,7 +49,7 @@ func (l pullLine) merge(ctx context.Context, hub *forge.Client, t *board.Ticket,
 	// People and checks may have spoken while the tests ran.
 	view, err := hub.Look(ctx, t.Pull.Number)
 	ready := false
-	if err == nil && view.State == forge.Open && view.Head == t.Pull.Head && view.Base == l.yard.Base {
+	if err == nil && l.fate(ctx, t, view) == untouched {
 		l.withPull(t, func(b *board.Board, t *board.Ticket) {
 			landing := t.Landing
 			t.Landing = nil // so that it can go back to its builder
@@ -86,18 +86,18 @@ func (l *localLine) pullMerged(ctx context.Context, t *board.Ticket, commit stri
 	}
 	// A merge or a squash is one commit, but a rebase is several. Another crew's may have the
 	// same trailer, so the start is the oldest commit on which the pull request gives this result.
-	landed := board.Range{To: commit}
+	commits := board.Range{To: commit}
 	for _, entry := range line {
 		fields := strings.Fields(entry)
-		if tree, _ := source.MergeTree(ctx, fields[0], t.Pull.Head); landed.From == "" || tree == merged.Tree {
-			landed.From = fields[0]
+		if tree, _ := source.MergeTree(ctx, fields[0], t.Pull.Head); commits.From == "" || tree == merged.Tree {
+			commits.From = fields[0]
 		}
 		if before, _ := source.IsAncestor(ctx, fields[0], t.Pull.Head); before || !slices.Contains(fields, t.ID) {
 			break
 		}
 	}
 	_ = catchUp(ctx, l.yard, commit) // the person can pull when they are ready
-	l.withPull(t, func(b *board.Board, t *board.Ticket) { b.Merged(t, landed) })
+	l.withPull(t, func(b *board.Board, t *board.Ticket) { b.Merged(t, commits) })
 	return nil
 }
 
@@ -120,14 +120,15 @@ func (l pullLine) offer(ctx context.Context, hub *forge.Client, id string, base,
 	pull := *cmp.Or(t.Pull, &board.Pull{})
 	if pull.Number != 0 {
 		view, err := hub.Look(ctx, pull.Number)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case view.State == forge.Merged && view.Base == l.yard.Base && pull.Pinned == t.HandIn.To:
+		}
+		switch fate := l.fate(ctx, t, view); {
+		case fate == landed && pull.Pinned == t.HandIn.To:
 			return l.pullMerged(ctx, t, view.MergeCommit)
 		case view.State == forge.Merged: // while the builder was at work on more
 			pull = *pull.Next()
-		case view.State == forge.Closed || view.Base != l.yard.Base || view.Head != pull.Head && view.Head != pull.Pushing && !l.sameChange(ctx, t, view.Head):
+		case fate == taken:
 			l.withPull(t, func(b *board.Board, t *board.Ticket) { b.PullTaken(t, view.State == forge.Closed) })
 			return nil
 		default:
@@ -198,16 +199,6 @@ func (l pullLine) nextHead(ctx context.Context, t *board.Ticket, pull board.Pull
 	}
 	next, err := source.Commit(ctx, like)
 	return next.Commit, err
-}
-
-// sameChange reports whether a head that somebody else has pushed only brings
-// the pull request up to date, as GitHub's own button does.
-func (l *localLine) sameChange(ctx context.Context, t *board.Ticket, head string) bool {
-	_, fetchErr := l.yard.Fetch(ctx, l.pullBranch(t.ID, *t.Pull))
-	base, baseErr := l.Tip(ctx)
-	ours, oursErr := l.yard.Source.MergeTree(ctx, base.Commit, t.Pull.Head)
-	theirs, theirsErr := l.yard.Source.MergeTree(ctx, base.Commit, head)
-	return errors.Join(fetchErr, baseErr, oursErr, theirsErr) == nil && ours == theirs
 }
 
 // lasting reports whether trying again is of no use until the person has acted.

@@ -37,21 +37,23 @@ func (s *shift) watch(ctx context.Context, task board.Task) error {
 				}
 			})
 		}
-		switch {
-		case lasting(err) || ctx.Err() != nil:
+		if lasting(err) || ctx.Err() != nil {
 			return err
-		case err != nil:
+		} else if err != nil {
 			update(func(_ *board.Board, t *board.Ticket) { t.Pull.Note = text.Head(text.Line(err.Error()), 200) })
-		case view.State == forge.Merged && view.Base == yard.Base:
+			continue
+		}
+		switch line.fate(ctx, t, view) {
+		case landed:
 			return line.pullMerged(ctx, t, view.MergeCommit)
-		case view.State == forge.Closed || view.Base != yard.Base || view.Head != t.Pull.Head && !line.sameChange(ctx, t, view.Head):
+		case taken:
 			update(func(b *board.Board, t *board.Ticket) { b.PullTaken(t, view.State == forge.Closed) })
-		case view.Head != t.Pull.Head: // the new head needs Tares' statuses
+		case refreshed: // the new head needs Tares' statuses
 			update(func(b *board.Board, t *board.Ticket) {
 				b.PullRegained(t)
 				t.Pull.Due = board.DueUpdate
 			})
-		default:
+		case untouched:
 			if len(view.Pending) > 0 || view.Mergeability == forge.Unknown {
 				quiet = 0
 			}

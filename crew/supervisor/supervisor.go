@@ -4,6 +4,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func Run(ctx context.Context, c *crew.Crew, ship func()) (err error) {
 			b.Stop()
 			return nil
 		})
-		if err = errors.Join(err, stopErr); stopErr == nil {
+		if err = cmp.Or(err, stopErr); stopErr == nil {
 			c.CancelReviews(b)
 			recorder.note(b)
 			recorder.flush(context.WithoutCancel(ctx))
@@ -174,7 +175,7 @@ func reclaimConversations(b *board.Board) error {
 }
 
 // errUnsaved ends the run: to act without saving could lose or repeat work.
-var errUnsaved = errors.New("the crew has stopped")
+var errUnsaved = errors.New("a change could not be saved")
 
 // update saves a change, then acts on the board that results.
 func (s *shift) update(change func(*board.Board) error) error {

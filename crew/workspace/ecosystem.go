@@ -116,17 +116,13 @@ func projects(ctx context.Context, repo git.Repo) map[ecosystem]string {
 func survey(ctx context.Context, dir string) (reach Reach) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	address := regexp.MustCompile(`https?://[^\s"',|{]+`)
 	for e, project := range projects(ctx, git.Repo{Dir: dir}) {
 		out, _ := proc.Cmd{Name: "sh", Args: []string{"-c", e.survey}, Dir: project}.Run(ctx) // a missing manager reaches nothing
-		for line := range strings.Lines(string(out.Stdout)) {
-			// The sandbox can open only a folder that exists. A cache inside the project is the workspace's own.
-			if cache := strings.TrimSpace(line); filepath.IsAbs(cache) && !within(dir, cache) && !within(cache, dir) && os.MkdirAll(cache, 0o755) == nil {
-				reach.Caches = append(reach.Caches, cache)
-			}
-			for _, registry := range address.FindAllString(line, -1) {
-				reach.Hosts = append(reach.Hosts, hosts(ctx, registry)...)
-			}
+		caches, registries := parseSurvey(string(out.Stdout), dir)
+		// The sandbox can open only a folder that exists.
+		reach.Caches = append(reach.Caches, slices.DeleteFunc(caches, func(cache string) bool { return os.MkdirAll(cache, 0o755) != nil })...)
+		for _, registry := range registries {
+			reach.Hosts = append(reach.Hosts, hosts(ctx, registry)...)
 		}
 	}
 	slices.Sort(reach.Hosts)
@@ -136,6 +132,24 @@ func survey(ctx context.Context, dir string) (reach Reach) {
 	return reach
 }
 
+// parseSurvey picks the caches and registries out of what a package manager has printed for the project in dir.
+// The sandbox would take a * in either as a pattern, and open far more than was meant.
+func parseSurvey(out, dir string) (caches []string, registries []*url.URL) {
+	address := regexp.MustCompile(`https?://[^\s"',|{]+`)
+	for line := range strings.Lines(out) {
+		// A cache inside the project is the workspace's own, and one around it would open the project too.
+		if cache := strings.TrimSpace(line); filepath.IsAbs(cache) && !within(dir, cache) && !within(cache, dir) && !strings.Contains(cache, "*") {
+			caches = append(caches, cache)
+		}
+		for _, found := range address.FindAllString(line, -1) {
+			if registry, err := url.Parse(found); err == nil && registry.Hostname() != "" && registry.Host != "off" && !strings.Contains(registry.Host, "*") {
+				registries = append(registries, registry)
+			}
+		}
+	}
+	return caches, registries
+}
+
 func within(dir, path string) bool {
 	relative, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(relative)
@@ -143,17 +157,12 @@ func within(dir, path string) bool {
 
 // hosts returns what the sandbox must allow for a registry. One on this machine
 // is allowed on its own port only, by address as well as by name.
-func hosts(ctx context.Context, registry string) []string {
-	parsed, err := url.Parse(registry)
-	if err != nil || parsed.Hostname() == "" || parsed.Host == "off" {
-		return nil
+func hosts(ctx context.Context, registry *url.URL) []string {
+	if registry.Port() != "" {
+		addresses, _ := net.DefaultResolver.LookupIP(ctx, "ip4", registry.Hostname())
+		if len(addresses) > 0 && addresses[0].IsLoopback() {
+			return []string{registry.Host, net.JoinHostPort(addresses[0].String(), registry.Port())}
+		}
 	}
-	if parsed.Port() == "" {
-		return []string{parsed.Host}
-	}
-	addresses, _ := net.DefaultResolver.LookupIP(ctx, "ip4", parsed.Hostname())
-	if len(addresses) > 0 && addresses[0].IsLoopback() {
-		return []string{parsed.Host, net.JoinHostPort(addresses[0].String(), parsed.Port())}
-	}
-	return []string{parsed.Host}
+	return []string{registry.Host}
 }

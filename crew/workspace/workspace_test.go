@@ -310,3 +310,26 @@ func FuzzManifest(f *testing.F) {
 		}
 	})
 }
+
+// FuzzSurvey checks that whatever a package manager prints, the sandbox opens neither the project nor a pattern, and is told no password.
+func FuzzSurvey(f *testing.F) {
+	for _, seed := range []string{"/cache/npm\r\nregistry = \"https://me:secret@registry.example/\"", "/\n/code/app/../app/.cache", "https://*.example,direct|https://off", "/code/*"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, out string) {
+		caches, registries := parseSurvey(out+"\n/usual\nhttps://usual.example/path\n", "/code/app")
+		for _, cache := range caches {
+			if clean := strings.TrimSuffix(filepath.Clean(cache), "/") + "/"; strings.HasPrefix("/code/app/", clean) || strings.HasPrefix(clean, "/code/app/") || strings.Contains(cache, "*") {
+				t.Errorf("a builder could write to %q", cache)
+			}
+		}
+		for _, registry := range registries {
+			if strings.ContainsAny(registry.Host, "*@/") {
+				t.Errorf("a builder could reach %q", registry.Host)
+			}
+		}
+		if !slices.Contains(caches, "/usual") || len(registries) == 0 || registries[len(registries)-1].Host != "usual.example" {
+			t.Errorf("the lines that follow were lost: %q, %v", caches, registries)
+		}
+	})
+}

@@ -130,6 +130,7 @@ type TicketRecord struct {
 
 // Review is a reviewer station's verdict.
 type Review struct {
+	Judge  string `json:"judge"` // the station's role, such as "reviewer"
 	Commit string `json:"commit"`
 	Passed bool   `json:"passed"`
 	Notes  string `json:"notes"`

@@ -81,9 +81,7 @@ func (r Repo) Commit(ctx context.Context, d Draft) (Tip, error) {
 // rebase does. Each copy gets the trailer and signature of like. Commits that
 // would change nothing are left out.
 func (r Repo) Replay(ctx context.Context, onto Tip, from, to string, like Draft) (Tip, error) {
-	const fields = 6
-	out, err := r.Output(ctx, "rev-list", "--reverse", "--no-commit-header", "--date=raw", "--encoding=UTF-8",
-		"--format=%H%x00%T%x00%an%x00%ae%x00%ad%x00%B%x00", from+".."+to, "--")
+	out, err := r.Output(ctx, "rev-list", "--reverse", "--no-commit-header", "--date=raw", "--encoding=UTF-8", originalFormat, from+".."+to, "--")
 	if err != nil {
 		return Tip{}, err
 	}
@@ -91,10 +89,8 @@ func (r Repo) Replay(ctx context.Context, onto Tip, from, to string, like Draft)
 	if err != nil {
 		return Tip{}, err
 	}
-	for f := strings.Split(out, "\x00"); len(f) >= fields; f = f[fields:] {
-		original := Tip{strings.TrimSpace(f[0]), f[1]}
-		like.Tree, like.Parents, like.Message = original.Tree, []string{onto.Commit}, f[5]
-		like.Author = []string{"GIT_AUTHOR_NAME=" + f[2], "GIT_AUTHOR_EMAIL=" + f[3], "GIT_AUTHOR_DATE=@" + f[4]}
+	for _, original := range parseOriginals(out) {
+		like.Tree, like.Parents, like.Message, like.Author = original.Tree, []string{onto.Commit}, original.message, original.author
 		if onto.Tree != parent.Tree {
 			if like.Tree, err = r.Apply(ctx, onto, parent.Commit, original.Commit); err != nil {
 				return Tip{}, fmt.Errorf("commit %s: %w", Short(original.Commit), err)
@@ -105,7 +101,26 @@ func (r Repo) Replay(ctx context.Context, onto Tip, from, to string, like Draft)
 				return Tip{}, err
 			}
 		}
-		parent = original
+		parent = original.Tip
 	}
 	return onto, nil
+}
+
+// original is a commit that is to be copied.
+type original struct {
+	Tip
+	author  []string
+	message string
+}
+
+// Git ends each field at a NUL, so none can hold one.
+const originalFormat = "--format=%H%x00%T%x00%an%x00%ae%x00%ad%x00%B%x00"
+
+func parseOriginals(out string) (commits []original) {
+	const fields = 6
+	for f := strings.Split(out, "\x00"); len(f) > fields; f = f[fields:] {
+		author := []string{"GIT_AUTHOR_NAME=" + f[2], "GIT_AUTHOR_EMAIL=" + f[3], "GIT_AUTHOR_DATE=@" + f[4]}
+		commits = append(commits, original{Tip{strings.TrimSpace(f[0]), f[1]}, author, f[5]})
+	}
+	return commits
 }

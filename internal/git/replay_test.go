@@ -87,3 +87,26 @@ func TestReplayAgreesWithRebase(t *testing.T) {
 		t.Errorf("%d of %d rounds conflicted, want some of each", conflicts, rounds)
 	}
 }
+
+// FuzzParseOriginals checks that no name or message spills into the next commit, even when the output is cut short.
+func FuzzParseOriginals(f *testing.F) {
+	f.Add("Zoë", "Subject\n\nc2\n", uint8(0))
+	f.Add("", "", uint8(3))
+	f.Fuzz(func(t *testing.T, name, message string, lost uint8) {
+		name, message = strings.ReplaceAll(name, "\x00", ""), strings.ReplaceAll(message, "\x00", "")
+		entry := func(id string) string {
+			return strings.NewReplacer("--format=", "", "%x00", "\x00", "%H", "c"+id, "%T", "t"+id, "%an", name, "%B", message).Replace(originalFormat)
+		}
+		last := entry("2")
+		cut := int(lost) % len(last)
+		commits := parseOriginals(entry("1") + "\n" + last[:len(last)-cut])
+		if want := 2 - min(cut, 1); len(commits) != want {
+			t.Fatalf("read %d commits, want %d", len(commits), want)
+		}
+		for i, c := range commits {
+			if c.Tip != (Tip{fmt.Sprint("c", i+1), fmt.Sprint("t", i+1)}) || c.message != message || c.author[0] != "GIT_AUTHOR_NAME="+name {
+				t.Errorf("read %q", c)
+			}
+		}
+	})
+}

@@ -17,7 +17,8 @@ type verdictInput struct {
 	Notes  string `json:"notes" jsonschema_description:"For changes, each thing to change and where. For a pass, what you checked"`
 }
 
-func (s *shift) reviewerPost(ctx context.Context, task board.Task, guest string, p *post) error {
+// judgePost readies the reviewer, or any other station that judges a hand-in.
+func (s *shift) judgePost(ctx context.Context, task board.Task, guest string, p *post) error {
 	t, yard, base, err := s.ticketOnBase(ctx, task.Ticket)
 	if err != nil {
 		return err
@@ -25,7 +26,7 @@ func (s *shift) reviewerPost(ctx context.Context, task board.Task, guest string,
 	if t.HandIn == nil {
 		return board.ErrStale
 	}
-	// If the branch's own set-up fails, the reviewer can still read it, and the queue will say so.
+	// If the branch's own set-up fails, a judge can still read it, and the queue will say so.
 	w, _, release, err := yard.Scratch(ctx, guest+workspace.ForReview, base.Commit, t.HandIn.To)
 	if err != nil {
 		return err
@@ -38,7 +39,7 @@ func (s *shift) reviewerPost(ctx context.Context, task board.Task, guest string,
 	p.workIn(w, commanding)
 	// The branch could rewrite the settings and guidelines that it is judged by.
 	p.options.IgnoreProject = true
-	p.options.Brief, p.assignment = templates.Station("reviewer.md", nil), s.Errand("review-"+t.ID, t.Repo, t.Title)
+	p.options.Brief, p.assignment = templates.Judge(string(task.Role)), s.Errand("review-"+t.ID, t.Repo, t.Title)
 	p.opening = func(*board.Board) string {
 		return templates.Station("review", struct {
 			Ticket *board.Ticket
