@@ -33,10 +33,13 @@ linters:
           deny: [*crew, *doctor, *server, *ship, *hook]
         outside:
           files: ["!$test", "**/internal/{git,claude,codex,forge,proc,spool}/**"]
-          deny: [*crew, *doctor, *server, *ship, *hook, &challenger {pkg: tares/challenger}, &lsp {pkg: tares/lsp}]
+          deny: [*crew, *doctor, *server, *ship, *hook, {pkg: tares/challenger}, {pkg: tares/lsp}]
+        # Whatever the rules above do not name, a new package too, is a leaf.
         leaves:
-          files: ["!$test", "**/internal/{event,api,config,text,jsonl,secret,transcript}/**", "${base-path}/templates/**"]
-          deny: [*crew, *doctor, *server, *ship, *hook, *challenger, *lsp, {pkg: tares/internal/git}, {pkg: tares/internal/claude}, {pkg: tares/internal/codex}, {pkg: tares/internal/forge}, {pkg: tares/internal/proc}, {pkg: tares/internal/spool}]
+          files: ["!$test", "!${base-path}/{cmd,crew,doctor,challenger,lsp}/**", "!**/internal/{server,ship,hook,git,claude,codex,forge,proc,spool,rehearsal}/**"]
+          list-mode: lax
+          allow: [tares/internal/event, tares/internal/api, tares/internal/config, tares/internal/text, tares/internal/jsonl, tares/internal/secret, tares/internal/transcript, tares/templates]
+          deny: [{pkg: tares/, desc: "a leaf imports only leaves; give the package its layer in .golangci.yml"}]
   exclusions:
     presets: [std-error-handling]
 

@@ -6,7 +6,7 @@ WITH_PINNED = $$PATH:$(CURDIR)/.tools/node_modules/.bin
 
 export CGO_ENABLED := 0
 
-.PHONY: build install uninstall crew repo-named demo test lint bench
+.PHONY: build install uninstall crew repo-named demo test lint fuzz bench
 
 build:
 	go build -o bin/ ./cmd/...
@@ -52,6 +52,14 @@ test: build tools
 lint:
 	$(GOLANGCI) run ./... ./.ci/install
 	go vet ./...
+
+# Each fuzz target in turn. `make test` runs only their seeds.
+FUZZTIME ?= 20s
+fuzz: build
+	@git grep -Eo '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) > bin/fuzz.log || { cat bin/fuzz.log; exit 1; }; \
+		echo "$$name in $${file%/*}: $$(grep -o 'execs: [0-9]*' bin/fuzz.log | tail -1)"; \
+	done
 
 # One package at a time, so that nothing else competes for the processor. ONLY picks benchmarks by name.
 bench: build tools

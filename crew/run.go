@@ -144,8 +144,13 @@ func (c *Crew) Died() error {
 	return fmt.Errorf("the supervisor has stopped: %s.\nNo work is lost; `tares factory crew up` carries on", text.Head(words, 2000))
 }
 
-// CutShort reports whether the last run ended without `crew down`.
-func (c *Crew) CutShort() bool { return exists(c.RunFile()) && !c.Running() }
+// CutShort returns a notice if the last run has ended without `crew down`.
+func (c *Crew) CutShort() (notices []string) {
+	if exists(c.RunFile()) && !c.Running() {
+		notices = append(notices, c.Died().Error())
+	}
+	return notices
+}
 
 // Fits refuses settings under which open work would land somewhere else than it set out for.
 func (c *Crew) Fits(s settings.Settings) error {

@@ -43,7 +43,9 @@ func TestAFullDiskStopsTheCrewAndLosesNothing(t *testing.T) {
 	s.await("the crew has stopped", func() bool { return !strings.Contains(s.try("crew", "status").Stdout, " is up ") })
 	s.expect(s.exits(1, "crew", "up"), "disk", "!damaged")
 	s.sh("rm ../ballast")
-	s.expect(s.do("crew", "status"), "the supervisor has stopped: .*(disk is full|full disk).*crew up")
+	for _, command := range []string{"status", "report"} {
+		s.expect(s.do("crew", command), "the supervisor has stopped: .*(disk is full|full disk).*crew up")
+	}
 	s.Claude.PlayCrew()
 	s.expect(s.do("crew", "up", "--until-done"), "T1 +merged .* PASS", "!has stopped")
 	s.expect(s.sh("git fsck --no-dangling; cat a.txt b.txt"), `\Acommitted\nuncommitted\z`)

@@ -50,10 +50,10 @@ func (f *crewFlags) add(cmd *cobra.Command) {
 	flags.String("budget", "50", "spend at most `USD` in a run, or unlimited")
 	flags.StringArrayVar(&f.set, "set", nil, "give any setting as `KEY=VALUE`, such as builder.model=opus (repeatable)")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "take the defaults, and ask nothing")
+	completeFlag(cmd, "merge", settings.MergeAuto, settings.MergeApprove, settings.MergePull)
 	// These fail only for a flag that does not exist.
 	_ = cmd.MarkFlagDirname("repo")
 	_ = cmd.RegisterFlagCompletionFunc("base", completeBranches)
-	_ = cmd.RegisterFlagCompletionFunc("merge", cobra.FixedCompletions([]string{settings.MergeAuto, settings.MergeApprove, settings.MergePull}, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("set", cobra.FixedCompletions(settings.Keys(), cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace))
 }
 

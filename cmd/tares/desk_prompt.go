@@ -58,7 +58,7 @@ func askDeskItem(ui *terminal, c *crew.Crew, item event.DeskItem) (answered bool
 		}
 		answer, note := prompt.Options[choice], ""
 		switch {
-		case choice < len(item.Options) && board.TakesNote(item.Meanings[choice]):
+		case choice < len(item.Options) && slices.Contains(item.TakeNotes, item.Options[choice]):
 			err = ui.ask(&survey.Input{Message: "Your note:"}, &note)
 		case choice < len(item.Options):
 		case answer == chooseLater:

@@ -82,9 +82,7 @@ func viewBoard(ctx context.Context, finished int) (event.Board, error) {
 // viewForPerson is the board, with the reason if the crew is down by no wish of theirs.
 func viewForPerson(c *crew.Crew, finished int) (event.Board, error) {
 	view, err := c.View(finished)
-	if view.SupervisorPID == 0 && c.CutShort() {
-		view.Notices = append(view.Notices, c.Died().Error())
-	}
+	view.Notices = append(view.Notices, c.CutShort()...)
 	return view, err
 }
 

@@ -15,15 +15,24 @@ import (
 // option is one answer to a desk item.
 type option struct {
 	word, meaning string
+	note          string // says what words may follow, if any
 	act           func(decision) error
+}
+
+// explained returns all that the person is told of the option.
+func (o option) explained() string {
+	if o.note == "" {
+		return o.meaning
+	}
+	return o.meaning + "; " + o.note
 }
 
 // options returns an item's answers. The first is the one that Tares
 // recommends, so it is never the one that lowers a guard.
 func (i *Item) options() []option {
-	cancel := option{"cancel", "cancel the ticket and keep its branch", decision.cancel}
-	retry := option{"retry", "try again", decision.retry}
-	waive := option{"waive", "let the findings pass; a reason may follow", decision.waive}
+	cancel := option{"cancel", "cancel the ticket and keep its branch", "", decision.cancel}
+	retry := option{"retry", "try again", "", decision.retry}
+	waive := option{"waive", "let the findings pass", "a reason may follow", decision.waive}
 	switch i.Kind {
 	case Question:
 		var suggested []option
@@ -32,48 +41,43 @@ func (i *Item) options() []option {
 		}
 		return suggested
 	case Permission:
-		return []option{{"deny", "refuse; a reason may follow", decision.deny}, {"allow", "allow it once", decision.allow}, {"always", "allow it to this crew from now on", decision.allowAlways}}
+		return []option{{"deny", "refuse", "a reason may follow", decision.deny}, {"allow", "allow it once", "", decision.allow}, {"always", "allow it to this crew from now on", "", decision.allowAlways}}
 	case Disputed:
-		return []option{{"uphold", "the builder must fix them; advice may follow", decision.uphold}, waive, cancel}
+		return []option{{"uphold", "the builder must fix them", "advice may follow", decision.uphold}, waive, cancel}
 	case RoundCap:
-		return []option{{"retry", "the builder tries once more; advice may follow", decision.uphold}, waive, cancel}
+		return []option{{"retry", "the builder tries once more", "advice may follow", decision.uphold}, waive, cancel}
 	case Unreviewed:
-		return []option{{"retry", "ask Codex again", decision.retryCodex}, {"land", "land it unreviewed", decision.landUnreviewed}, cancel}
+		return []option{{"retry", "ask Codex again", "", decision.retryCodex}, {"land", "land it unreviewed", "", decision.landUnreviewed}, cancel}
 	case Bounced:
-		return []option{{"retry", "give it five more tries; advice may follow", decision.retry}, cancel}
+		return []option{{"retry", "give it five more tries", "advice may follow", decision.retry}, cancel}
 	case Orphaned:
-		return []option{cancel, {"build", "drop the dependency and build it", decision.adopt}}
+		return []option{cancel, {"build", "drop the dependency and build it", "", decision.adopt}}
 	case Merge:
-		return []option{{"approve", "send it to the merge queue", decision.approveMerge}, {"changes", "send it back; say what to change", decision.refuseMerge}, cancel}
+		return []option{{"approve", "send it to the merge queue", "", decision.approveMerge}, {"changes", "send it back", "say what to change", decision.refuseMerge}, cancel}
 	case Budget:
-		raise := option{"raise", "allow as much again, or the dollars that follow", decision.raiseBudget}
+		raise := option{"raise", "allow as much again", "another amount may follow", decision.raiseBudget}
 		if i.Ticket != "" {
 			return []option{raise, cancel}
 		}
-		return []option{raise, {"stop", "halt the crew", decision.halt}}
+		return []option{raise, {"stop", "halt the crew", "", decision.halt}}
 	case PlanReady:
-		return []option{{"approve", "start building", decision.approvePlan}, {"replan", "ask for a new plan; say what to change", decision.replan}, {"cancel", "drop the goal", decision.dropGoal}}
+		return []option{{"approve", "start building", "", decision.approvePlan}, {"replan", "ask for a new plan", "say what to change", decision.replan}, {"cancel", "drop the goal", "", decision.dropGoal}}
 	case ReleaseNext:
-		return []option{{"skip", "do not release", decision.dropGoal}, {"release", "run the release command", decision.release}}
+		return []option{{"skip", "do not release", "", decision.dropGoal}, {"release", "run the release command", "", decision.release}}
 	case PullTaken:
-		return []option{cancel, {"retry", "open a new pull request with the crew's work", decision.newPull}}
+		return []option{cancel, {"retry", "open a new pull request with the crew's work", "", decision.newPull}}
 	case RedOnPull:
-		return []option{{"retry", "send it back to the builder; advice may follow", decision.insist}, cancel}
+		return []option{{"retry", "send it back to the builder", "advice may follow", decision.insist}, cancel}
 	case BaseRed:
-		return []option{{"retry", "test again, now that the base is mended", decision.retry}, {"fix", "have this ticket's builder mend the tests", decision.mendBase}, cancel}
+		return []option{{"retry", "test again, now that the base is mended", "", decision.retry}, {"fix", "have this ticket's builder mend the tests", "", decision.mendBase}, cancel}
 	}
 	switch {
 	case i.Ticket != "":
 		return []option{retry, cancel}
 	case i.Goal != "" || i.Task.Goal != "":
-		return []option{retry, {"cancel", "drop the goal", decision.dropGoal}}
+		return []option{retry, {"cancel", "drop the goal", "", decision.dropGoal}}
 	}
 	return []option{retry}
-}
-
-// TakesNote reports whether an option with that meaning has a use for more words.
-func TakesNote(meaning string) bool {
-	return strings.Contains(meaning, "follow") || strings.Contains(meaning, "say what")
 }
 
 func (i *Item) words() (words []string) {

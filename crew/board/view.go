@@ -162,7 +162,10 @@ func (b *Board) deskView() []event.DeskItem {
 			Options: []string{}, Meanings: []string{}, Open: item.Kind == Question, Since: item.Since,
 		}
 		for _, o := range item.options() {
-			view.Options, view.Meanings = append(view.Options, o.word), append(view.Meanings, o.meaning)
+			view.Options, view.Meanings = append(view.Options, o.word), append(view.Meanings, o.explained())
+			if o.note != "" {
+				view.TakeNotes = append(view.TakeNotes, o.word)
+			}
 		}
 		view.Recommended = cmp.Or(append([]string{item.Recommended}, view.Options...)...)
 		behind := b.dependants(item.Ticket)

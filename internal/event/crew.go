@@ -92,7 +92,8 @@ type DeskItem struct {
 	Detail   string `json:"detail,omitempty"`
 	// An answer is one of Options, which a note may follow, or any text if Open is set.
 	Options     []string  `json:"options"`
-	Meanings    []string  `json:"meanings"` // what each option does
+	Meanings    []string  `json:"meanings"`             // what each option does
+	TakeNotes   []string  `json:"take_notes,omitempty"` // the options that have a use for more words
 	Recommended string    `json:"recommended"`
 	Open        bool      `json:"open_ended,omitempty"`
 	Holds       int       `json:"holds"` // how many tickets wait for it
