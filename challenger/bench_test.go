@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"tares/internal/event"
 	"tares/internal/rehearsal"
 )
 
@@ -167,6 +168,15 @@ func seasoned(b *testing.B, size int) *session {
 	return s
 }
 
+// setFlow calls set_session_flow as Claude Code does: first the hook, then the plugin's MCP server, which it also starts.
+func (s *session) setFlow() {
+	s.hook("PreToolUse", fields{"tool_name": "mcp__plugin_tares_tares__set_session_flow", "tool_input": fields{"flow": "challenger"}})
+	server := s.Command(s.dir, "tares", "mcp")
+	server.Stdin = strings.NewReader(`{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "set_session_flow", "arguments": {"flow": "challenger", "session_id": "` + s.id + "\"}}}\n")
+	out, err := server.Output()
+	matches(s.t, "the tool", fmt.Sprint(string(out), err), "now a challenger session")
+}
+
 func BenchmarkChallengerAtTenTimes(b *testing.B) {
 	usual, large := seasoned(b, 10), seasoned(b, 100)
 	compare := func(what string, task func(*session)) {
@@ -175,6 +185,17 @@ func BenchmarkChallengerAtTenTimes(b *testing.B) {
 	}
 	compare("SessionStart hook", func(s *session) { s.hook("SessionStart", fields{"source": "resume"}).tells("blocked:1") })
 	compare("Prompt hook", func(s *session) { s.prompt("go on") })
+	for _, name := range []string{"PreToolUse", "PostToolUse", "PostToolUseFailure", "PostToolBatch"} {
+		compare("Idle "+name+" hook", func(s *session) { s.hook(name, bashCall("npm test")).silent() })
+	}
+	newcomer := func(s *session) *session { return s.another(event.NewID(), s.dir) }
+	compare("/tares:challenger hook", func(s *session) { newcomer(s).slash("challenger", "").tells("challenger session") })
+	compare("set_session_flow, with its hook", func(s *session) { newcomer(s).setFlow() })
+	usual.propose("A plan")
+	large.propose("A plan")
+	usual.awaitNoCodex()
+	large.awaitNoCodex()
+	compare("Plan hook", func(s *session) { s.propose("A plan") })
 	compare("Waive list hook", func(s *session) { s.slash("challenger-waive", "").blocks("blocked:1") })
 	compare("Push hook", func(s *session) { s.hook("PreToolUse", bashCall("git push")).blocks("blocked:1") })
 	compare("Stop hook", func(s *session) { s.hook("Stop", fields{"last_assistant_message": "Disputed: no."}).shows("blocked:1") })

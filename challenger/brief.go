@@ -25,7 +25,7 @@ func (b book) brief(ctx context.Context, e *entry, waived []waiver) (string, err
 		return "", err
 	}
 	review := templates.Review{
-		Round: e.Round, Merge: e.Merge && len(e.Covers) == 0, Combined: !e.plain(),
+		Round: e.Round, Merge: e.Merge && e.Base == e.Parent && len(e.Covers) == 0, Combined: !e.plain(),
 		Job:    text.Head(text.Plain(b.owner.Job), maxJob),
 		Raised: recall(slices.DeleteFunc(markWaived(e.Prior, waived), func(f event.Finding) bool { return f.Waived })),
 		Waived: recall(findingsOf(waived)),

@@ -8,8 +8,9 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"tares/internal/codex"
 	"tares/internal/config"
@@ -140,23 +141,28 @@ func poll(ctx context.Context, done func() bool) error {
 // maxRuns is how many Codex processes run at once on this machine.
 const maxRuns = 8
 
+// takeSlot waits until fewer than maxRuns are running. The slot is given up with the process at the latest.
+func takeSlot(ctx context.Context) (slot *flock.Flock, err error) {
+	if err := os.MkdirAll(config.Path("challenger"), 0o700); err != nil {
+		return nil, err
+	}
+	waiting := poll(ctx, func() (taken bool) {
+		for i := 0; i < maxRuns && !taken && err == nil; i++ {
+			slot = flock.New(config.Path("challenger", "slot-"+strconv.Itoa(i)+".lock"))
+			taken, err = slot.TryLock()
+		}
+		return taken || err != nil
+	})
+	return slot, cmp.Or(waiting, err)
+}
+
 // runCodex runs a review or a critique when its turn comes, within its time, unless Codex is known to be out.
 func runCodex(ctx context.Context, o Options, run func(context.Context) codex.Result) codex.Result {
-	var release func()
-	var broken error
-	err := poll(ctx, func() bool {
-		for slot := range maxRuns {
-			release, broken = lock(config.Path("challenger", "slot-"+strconv.Itoa(slot)+".lock"), syscall.LOCK_NB)
-			if !errors.Is(broken, syscall.EWOULDBLOCK) {
-				return true
-			}
-		}
-		return false
-	})
-	if err = cmp.Or(err, broken); err != nil {
+	slot, err := takeSlot(ctx)
+	if err != nil {
 		return codex.Failed(ctx, err)
 	}
-	defer release()
+	defer slot.Close()
 	if failure := Outage(); failure != nil {
 		return codex.Result{Verdict: event.Error, Failure: failure}
 	}

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"tares/internal/codex"
+	"tares/internal/text"
 )
 
 // The modes of a session.
@@ -54,7 +55,7 @@ func ParseOptions(lookUp func(name string) string) (Options, error) {
 	choose := func(name string, choices ...string) string {
 		value := strings.ToLower(lookUp(name))
 		if value != "" && !slices.Contains(choices, value) {
-			problems = append(problems, fmt.Errorf("%s is %q, but must be %s", name, lookUp(name), strings.Join(choices, " or ")))
+			problems = append(problems, fmt.Errorf("%s is %q, but must be %s; the nearest is %q", name, lookUp(name), strings.Join(choices, " or "), text.Nearest(value, choices)))
 			return ""
 		}
 		return value
@@ -68,7 +69,7 @@ func ParseOptions(lookUp func(name string) string) (Options, error) {
 		o.CodexBin = filepath.Join(os.Getenv("HOME"), rest)
 	}
 	if value := lookUp("review_timeout"); value != "" {
-		if seconds, err := strconv.ParseFloat(value, 64); err == nil && 0 < seconds && seconds <= maxTimeout.Seconds() {
+		if seconds, err := strconv.ParseFloat(value, 64); err == nil && time.Millisecond.Seconds() <= seconds && seconds <= maxTimeout.Seconds() {
 			o.Timeout = time.Duration(seconds * float64(time.Second))
 		} else {
 			problems = append(problems, fmt.Errorf("review_timeout is %q, but must be a number of seconds up to %.0f", value, maxTimeout.Seconds()))

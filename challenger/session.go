@@ -189,7 +189,7 @@ func (s *session) bookFor(dir string) book {
 }
 
 func announce(ctx context.Context, b book, dir string) error {
-	e, err := b.newEvent("session_marked", map[string]string{event.LabelBranch: branchOf(ctx, dir)}, struct{}{})
+	e, err := b.newEvent(event.SessionMarked, map[string]string{event.LabelBranch: branchOf(ctx, dir)}, struct{}{})
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"tares/internal/config"
 )
@@ -47,13 +48,16 @@ func load[T any](path string, state *T) (content []byte, err error) {
 // update changes a state file under its lock. Readers need no lock, because the
 // file is replaced in one step. A damaged file is set aside and reported once.
 func update[T any](path string, change func(*T) error) error {
-	unlock, err := lock(path+".lock", 0)
-	if err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	defer unlock()
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
 	var state T
-	_, err = load(path, &state)
+	_, err := load(path, &state)
 	if errors.Is(err, errDamaged) {
 		aside := os.Rename(path, path+".damaged")
 		return errors.Join(fmt.Errorf("%w, so it was set aside and what it held is forgotten", err), aside)
@@ -79,21 +83,6 @@ func renew[T any](path string, change func(*T) error) error {
 		return update(path, change)
 	}
 	return err
-}
-
-// lock takes the lock at path, which ends with the process at the latest. flags may be syscall.LOCK_NB.
-func lock(path string, flags int) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|flags); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return func() { file.Close() }, nil
 }
 
 // fileName turns an id from outside into the name of one file.

@@ -16,13 +16,23 @@ type waiver struct {
 	Format  int           `json:"format"`
 	Owner   string        `json:"owner"`
 	Commit  string        `json:"commit,omitempty"` // a lineage, by which it holds in the person's other sessions
+	SHA     string        `json:"sha,omitempty"`    // of that commit
 	Finding event.Finding `json:"finding"`
 	// Spared holds the findings in the same file that the person saw and did not waive.
 	Spared []event.Finding `json:"spared,omitempty"`
 }
 
-// lineage is what an amend or a rebase keeps of a commit.
+// lineage is what later versions of a commit are known by.
 func (e *entry) lineage() string { return strings.Join([]string{e.Author, e.Branch, e.Subject}, "\n") }
+
+// follows reports whether e is a version of the commit that w was given for. Every version keeps its
+// author and date, but two commits can share a second, so it must also keep its branch or its subject.
+func (w waiver) follows(e *entry) bool {
+	author, rest, _ := strings.Cut(w.Commit, "\n")
+	branch, subject, _ := strings.Cut(rest, "\n")
+	onTop := w.SHA != "" && w.SHA == e.Parent
+	return author == e.Author && (branch == e.Branch || subject == e.Subject) && !onTop
+}
 
 func waiversPath(commonDir string) string { return statePath(commonDir, "waivers.jsonl") }
 
@@ -34,7 +44,7 @@ func readWaivers(commonDir string) (waivers []waiver, err error) {
 // waivers returns those that hold for e: its owner's, and those for its change.
 func (e *entry) waivers(o owner, all []waiver) (held []waiver) {
 	for _, w := range all {
-		if w.Owner == o.ID || !o.assigned() && w.Commit == e.lineage() {
+		if w.Owner == o.ID || !o.assigned() && w.follows(e) {
 			held = append(held, w)
 		}
 	}
@@ -59,7 +69,7 @@ func waive(open []item, ids []string, reason, by string) (waived []event.Finding
 			w := waiver{Format: format, Owner: it.book.owner.ID, Finding: f}
 			w.Spared = slices.DeleteFunc(slices.Clone(it.open), func(other event.Finding) bool { return other.File != f.File || slices.Contains(ids, other.ID) })
 			if !it.book.owner.assigned() {
-				w.Commit = it.lineage()
+				w.Commit, w.SHA = it.lineage(), it.SHA
 			}
 			if err := jsonl.Append(waiversPath(it.book.commonDir), w); err != nil {
 				return nil, err

@@ -90,3 +90,29 @@ func TestModelCannotOverride(t *testing.T) {
 	s.wantRuns(1)
 	s.mark().stop().blocks("a:1", "!b:1") // turning it off closed nothing
 }
+
+func TestWaiverOutlivesARewordInLaterSessions(t *testing.T) {
+	s := marked(t)
+	s.bash("commit a BUG").blocks()
+	s.slash("challenger-waive", "all").tells("has waived")
+	s.another("reword", s.dir).mark().bash("git commit -q --amend -m 'Say it better'").tells("has been waived")
+	s.sh("git checkout -qb base HEAD~; commit b ok; git checkout -q main; git rebase -q base")
+	s.another("rebased", s.dir).mark().bash("echo ok >> a; git commit -qa --amend -m 'Better still'").tells("has been waived")
+	s.another("renamed", s.dir).mark().bash("git branch -m topic; git commit -q --amend -m 'Change a'").tells("has been waived")
+}
+
+func TestWaiverStaysOffALaterCommitOfTheSameSecond(t *testing.T) {
+	s := unmarked(t)
+	s.Setenv("GIT_AUTHOR_DATE", "2030-01-01T00:00:00Z")
+	s.mark().bash("commit a BUG").blocks()
+	s.slash("challenger-waive", "all").tells("has waived")
+	s.another("next", s.dir).mark().bash("echo BUG >> a; git commit -qam Other").blocks("a:2")
+}
+
+func TestReviewByHandShowsTheNumbersThatWaiveTakes(t *testing.T) {
+	s := marked(t)
+	s.bash("commit a BUG").blocks()
+	s.sh("commit b BUG")
+	matches(t, "the review", s.Run(s.dir, "tares", "challenger", "review").Stdout, `2\. .*b:1`)
+	matches(t, "the waiver", s.Must(s.dir, "tares", "challenger", "waive", "2"), `Waived .*b:1`)
+}

@@ -146,6 +146,8 @@ func headline(it item) string {
 		line += ", all waived"
 	case it.Result.Verdict == event.Pass && len(it.others) > 0:
 		line += ", with " + text.Count(len(it.others), "P3 note")
+	case it.Result.Verdict == event.Pass:
+		line += ", no findings"
 	}
 	if it.Reused {
 		line += " (patch unchanged, so Codex did not run)"

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"tares/challenger/patch"
+	"tares/internal/text"
 )
 
 func edited(path, removed, added string) patch.File {
@@ -135,12 +136,19 @@ func FuzzLenses(f *testing.F) {
 	for _, seed := range []string{`{"dependencies": {"a": "npm:b@"}}`, "importers:\n  a: b\n: \n", "require (\nreplace a =>", "\"@\":\n,:\n", "export {\nfunc (\nexport type {"} {
 		f.Add(seed)
 	}
+	f.Add(`{"packages": {"": {"dependencies": {"a": "2"}}, ".": {"devDependencies": {"a": "3"}}}}`)
 	f.Fuzz(func(t *testing.T, content string) {
-		facts := through(t, "refactor", content, []patch.File{edited("a.ts", content, ""), edited("a.go", content, "")})
-		for _, lock := range nodeLockfiles() {
-			facts = append(facts, upgrade(t, tree{}, tree{"package.json": `{"dependencies": {"a": "1"}}`, lock: content})...)
+		asEveryFile := func(content string) (facts []string) {
+			for _, lock := range nodeLockfiles() {
+				facts = append(facts, upgrade(t, tree{}, tree{"package.json": `{"dependencies": {"a": "1"}}`, lock: content})...)
+			}
+			return append(facts, upgrade(t, tree{}, tree{"package.json": content, "pnpm-workspace.yaml": content, "go.mod": content, "go.sum": content})...)
 		}
-		facts = append(facts, upgrade(t, tree{}, tree{"package.json": content, "pnpm-workspace.yaml": content, "go.mod": content, "go.sum": content})...)
+		facts := asEveryFile(content)
+		if content != "" && text.Decode([]byte(content)) == content { // saved on Windows, it says the same
+			want(t, asEveryFile("\ufeff"+strings.ReplaceAll(content, "\n", "\r\n")), facts...)
+		}
+		facts = append(facts, through(t, "refactor", content, []patch.File{edited("a.ts", content, ""), edited("a.go", content, "")})...)
 		if slices.ContainsFunc(facts, func(fact string) bool { return strings.Contains(fact, "\n") }) {
 			t.Errorf("a fact runs over its line: %q", facts)
 		}

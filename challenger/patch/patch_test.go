@@ -2,6 +2,8 @@ package patch
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"tares/internal/rehearsal"
@@ -41,12 +43,26 @@ func TestIDTellsPatchesApart(t *testing.T) {
 	}
 }
 
+// FuzzParseDiff checks that a file's lines, whatever they look like, are read as its own, and that each byte of them counts.
 func FuzzParseDiff(f *testing.F) {
-	f.Add([]byte(":100644 100644 a b M\x00f\x00\x00diff --git a/f b/f\nindex a..b\n@@ -1 +1 @@\n-a\n+b\n"))
-	f.Add([]byte(":100644\x00"))
-	f.Fuzz(func(t *testing.T, out []byte) {
-		if diff, err := parseDiff(out); err == nil && !diff.ID.Same(diff.ID) {
-			t.Error("a patch differs from itself")
+	f.Add("a\nb", "a\nb ")
+	f.Add("diff --git a/g b/g\n@@ -1 +1 @@\n++ b/g", "index a..b\nBinary files differ\r")
+	f.Add(":100644\x00", ":100644 100644 a b M\x00f\x00\x00@@\n+")
+	f.Fuzz(func(t *testing.T, a, b string) {
+		adding := func(content string) Diff {
+			diff, err := parseDiff([]byte(":100644 100644 a b M\x00f\x00:100644 100644 c d M\x00g\x00\x00" +
+				"diff --git a/f b/f\nindex a..b\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n+" + strings.ReplaceAll(content, "\n", "\n+") + "\n" +
+				"diff --git a/g b/g\nindex c..d\n--- a/g\n+++ b/g\n@@ -1 +1 @@\n-gone\n"))
+			if err != nil || len(diff.Files[0].Added) != strings.Count(content, "\n")+1 || diff.Files[1].Added != nil || !slices.Equal(diff.Files[1].Removed, []string{"gone"}) {
+				t.Fatalf("%q is read as %+v, %v", content, diff.Files, err)
+			}
+			return diff
+		}
+		if adding(a).ID.Same(adding(b).ID) != (a == b) {
+			t.Errorf("adding %q and adding %q are told apart wrongly", a, b)
+		}
+		if diff, err := parseDiff([]byte(b)); err == nil && len(diff.Files) > strings.Count(b, "\x00")/2 {
+			t.Errorf("output that git would not print is read as %+v", diff.Files)
 		}
 	})
 }

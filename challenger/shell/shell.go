@@ -121,7 +121,7 @@ func (r *reader) readHeredoc(statement *syntax.Stmt) {
 }
 
 func (r *reader) assign(name, value string) {
-	r.vars[name] = value
+	r.vars[name] = value[:min(len(value), maxScript)] // each assignment may double it
 	if name == "GIT_DIR" || name == "GIT_WORK_TREE" {
 		r.enter(value)
 	}

@@ -2,10 +2,13 @@ package shell
 
 import (
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"tares/internal/rehearsal"
+	"tares/internal/text"
 )
 
 func aliases(_, name string) string {
@@ -78,8 +81,19 @@ func FuzzRead(f *testing.F) {
 	for _, seed := range []string{"git -C", "A=$&0\x9e", "git ship; (cd $X; `(a)`)", "sh -c", "sh <<E\nf() { f; }; case a in *) f;; esac\nE", "for a; do :; done", "x=$(git push) <<E\nE", "echo `echo \\`(a)\\``"} {
 		f.Add(seed)
 	}
+	f.Add("a=b" + strings.Repeat("; a=$a$a", 60))
 	f.Fuzz(func(t *testing.T, command string) {
-		for _, dir := range Read(command, "/nowhere", aliases).Dirs {
+		if quoted := Read("echo "+text.ShellWord(command), "/nowhere", aliases); !reflect.DeepEqual(quoted, Intent{}) {
+			t.Errorf("quoted, it is read as %+v", quoted)
+		}
+		intent := Read("git push\ntrue\n"+command, "/nowhere", aliases)
+		if !intent.Pushes {
+			t.Error("it hides a push that comes before it")
+		}
+		if slices.ContainsFunc(intent.PushRefs, func(ref string) bool { return ref == "" || ref[0] == '-' || strings.Contains(ref, "\n") }) {
+			t.Errorf("git would take %q for more than revisions", intent.PushRefs)
+		}
+		for _, dir := range intent.Dirs {
 			if !filepath.IsAbs(dir) {
 				t.Errorf("%q is not absolute", dir)
 			}

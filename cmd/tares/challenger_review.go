@@ -9,6 +9,7 @@ import (
 
 	"tares/challenger"
 	"tares/internal/config"
+	"tares/internal/event"
 	"tares/internal/git"
 	"tares/internal/text"
 )
@@ -52,8 +53,7 @@ func runChallengerReview(ctx context.Context, ui *terminal, opts challengerRevie
 	if config.RunByModel() && len(given) > 0 { // the verdict would count in the model's session
 		return errors.New("only the person can choose how Codex reviews: leave out --set, or run this in a terminal of your own")
 	}
-	saved := savedPluginOptions()
-	options, err := challenger.ParseOptions(func(name string) string { return cmp.Or(given[name], config.Option(name), saved[name]) })
+	options, err := challenger.ParseOptions(laidOver(savedPluginOptions(), given))
 	if err != nil {
 		return usageErrorf("%w; change it with `tares plugin install --set OPTION=VALUE`", err)
 	}
@@ -68,7 +68,7 @@ func runChallengerReview(ctx context.Context, ui *terminal, opts challengerRevie
 	if opts.json {
 		err = ui.printJSON(change)
 	} else {
-		printChange(ui, change, change.Blocking)
+		printChange(ui, change, waivable(ctx, change))
 	}
 	switch {
 	case len(change.Blocking) > 0:
@@ -77,6 +77,15 @@ func runChallengerReview(ctx context.Context, ui *terminal, opts challengerRevie
 		return exitError{status: exitWaiting, cause: err}
 	}
 	return err
+}
+
+// waivable returns the findings in the order in which `tares challenger waive` numbers them, if change has one.
+func waivable(ctx context.Context, change challenger.Change) []event.Finding {
+	if len(change.Blocking) == 0 {
+		return nil
+	}
+	status, _ := readChallengerStatus(ctx) // the verdict holds without numbers
+	return status.Blocking
 }
 
 func completeBranches(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {

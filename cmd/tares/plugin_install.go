@@ -46,34 +46,28 @@ func runPluginInstall(ctx context.Context, ui *terminal, opts pluginInstallOptio
 	if err := settleServerOptions(values, saved); err != nil {
 		return err
 	}
-	option := func(name string) string { return cmp.Or(values[name], saved[name]) }
-	if option("stream_sessions") == "" && ui.interactive {
+	if cmp.Or(values["stream_sessions"], saved["stream_sessions"]) == "" && ui.interactive {
 		if values["stream_sessions"], err = askStreaming(ui); err != nil {
 			return err
 		}
 	}
+	option := laidOver(saved, values)
 
+	codexProblem := make(chan error, 1)
+	go func() {
+		options, _ := challenger.ParseOptions(option) // a session says what is wrong with a saved one
+		_, err := options.Codex().Version(ctx)
+		codexProblem <- err
+	}()
 	ui.notef("Installing %s into Claude Code…", templates.PluginID)
 	if err := templates.WriteMarketplace(marketplaceDir(), hook, cli); err != nil {
 		return err
 	}
-	if err := claudePlugin(ctx, "", "marketplace", "add", marketplaceDir()); err != nil {
+	if err := installPlugin(ctx, values); err != nil {
 		return err
 	}
-	if err := claudePlugin(ctx, "", "install", templates.PluginID); err != nil {
-		return err
-	}
-	if len(values) > 0 {
-		encoded, err := json.Marshal(values)
-		if err == nil { // on standard input, a key stays out of the process list
-			err = claudePlugin(ctx, string(encoded), "configure", templates.PluginID, "--values-stdin")
-		}
-		if err != nil {
-			return err
-		}
-	}
-
-	if err := shareServerOptions(values, saved); err != nil {
+	// Commands and crews use the options at once, without waiting for a session to pass them on.
+	if err := config.SavePluginOptions(option); err != nil {
 		return err
 	}
 
@@ -83,12 +77,27 @@ func runPluginInstall(ctx context.Context, ui *terminal, opts pluginInstallOptio
 	} else {
 		ui.notef("Every Claude Code session is now streamed to your Tares record, marked or not.\nTo record challenger sessions only: tares plugin install --set stream_sessions=false")
 	}
-	options, _ := challenger.ParseOptions(option) // a session says what is wrong with a saved one
-	if _, err := options.Codex().Version(ctx); err != nil {
+	if err := <-codexProblem; err != nil {
 		ui.notef("%s %s", ui.errStyle.warn("Nothing can be reviewed yet:"), text.Line(err.Error()))
 	}
 	ui.notef("Next: start a new Claude Code session and type /tares:challenger")
 	return nil
+}
+
+// installPlugin has Claude Code install the plugin that has been written, and save values as its options.
+func installPlugin(ctx context.Context, values map[string]string) error {
+	if err := claudePlugin(ctx, "", "marketplace", "add", marketplaceDir()); err != nil {
+		return err
+	}
+	if err := claudePlugin(ctx, "", "install", templates.PluginID); err != nil || len(values) == 0 {
+		return err
+	}
+	encoded, err := json.Marshal(values)
+	if err != nil {
+		return err
+	}
+	// On standard input, a key stays out of the process list.
+	return claudePlugin(ctx, string(encoded), "configure", templates.PluginID, "--values-stdin")
 }
 
 func askStreaming(ui *terminal) (every string, err error) {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,12 +16,13 @@ import (
 
 	"tares/challenger"
 	"tares/internal/claude"
+	"tares/internal/config"
 	"tares/internal/text"
 	"tares/templates"
 )
 
 func addSetFlag(cmd *cobra.Command, settings *[]string) {
-	cmd.Flags().StringArrayVar(settings, "set", nil, "set a plugin option, as `OPTION=VALUE`")
+	cmd.Flags().StringArrayVar(settings, "set", nil, "set a plugin option, as `OPTION=VALUE`: "+strings.Join(templates.PluginOptions(), ", "))
 	_ = cmd.RegisterFlagCompletionFunc("set", func(*cobra.Command, []string, string) (starts []string, _ cobra.ShellCompDirective) { // the flag exists
 		for _, name := range templates.PluginOptions() {
 			starts = append(starts, name+"=")
@@ -33,12 +37,14 @@ func parsePluginSettings(settings []string) (map[string]string, error) {
 	for _, setting := range settings {
 		name, value, ok := strings.Cut(setting, "=")
 		name, value = strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)
-		if !ok || !slices.Contains(names, name) {
-			return nil, usageErrorf("--set takes OPTION=VALUE, where OPTION is one of %s", strings.Join(names, ", "))
-		}
 		switch {
+		case !slices.Contains(names, name):
+			return nil, usageErrorf("there is no option %q; the nearest is %q", text.Head(name, 100), text.Nearest(name, names))
+		case !ok:
+			return nil, usageErrorf("%s needs a value: write --set %[1]s=VALUE", name)
 		case name == "stream_sessions":
-			on, err := strconv.ParseBool(strings.NewReplacer("on", "true", "yes", "true", "off", "false", "no", "false").Replace(strings.ToLower(value)))
+			words := map[string]string{"on": "true", "yes": "true", "off": "false", "no": "false"}
+			on, err := strconv.ParseBool(cmp.Or(words[strings.ToLower(value)], strings.ToLower(value)))
 			if err != nil {
 				return nil, usageErrorf("stream_sessions is %q, but must be true or false", value)
 			}
@@ -54,14 +60,44 @@ func parsePluginSettings(settings []string) (map[string]string, error) {
 	return values, nil
 }
 
-// savedPluginOptions returns the options in Claude Code's settings, where it keeps all but the key.
+// settleServerOptions checks the addresses among the plugin options that are
+// being set, and leaves the old server's key and MCP address behind with it.
+func settleServerOptions(values, saved map[string]string) error {
+	for _, name := range []string{"tares_url", "mcp_url"} {
+		address, err := url.Parse(values[name])
+		if values[name] != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https") {
+			return usageErrorf("%s takes a whole address, such as https://tares.example.com, or nothing for the local server", name)
+		}
+	}
+	address, isSet := values["tares_url"]
+	if old := saved["tares_url"]; isSet && old != "" && strings.TrimRight(address, "/") != strings.TrimRight(old, "/") {
+		for _, name := range []string{"mcp_url", "access_token"} {
+			if _, isSet := values[name]; !isSet {
+				values[name] = ""
+			}
+		}
+	}
+	if key, isSet := values["access_token"]; isSet {
+		values["access_token"] = cmp.Or(key, config.NoKey)
+	}
+	return nil
+}
+
+// laidOver looks options up in given, where an empty value means the default, and then in saved.
+func laidOver(saved, given map[string]string) func(name string) string {
+	options := maps.Clone(saved)
+	maps.Copy(options, given)
+	return func(name string) string { return options[name] }
+}
+
+// savedPluginOptions returns the options in Claude Code's settings, and Tares' copy of the key, which they do not show.
 func savedPluginOptions() map[string]string {
 	var settings struct {
 		PluginConfigs map[string]struct{ Options map[string]any }
 	}
 	content, _ := os.ReadFile(filepath.Join(claude.Home(), "settings.json")) // without readable settings nothing is saved
 	_ = json.Unmarshal([]byte(text.Decode(content)), &settings)
-	saved := map[string]string{}
+	saved := map[string]string{"access_token": config.PluginServer().Token}
 	for name, value := range settings.PluginConfigs[templates.PluginID].Options {
 		saved[name] = fmt.Sprint(value)
 	}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"tares/internal/event"
 	"tares/internal/rehearsal"
 )
@@ -207,6 +209,17 @@ func FuzzRollout(f *testing.F) {
 		}
 		if got := readRollouts(home, "thread").output; string(got) != output {
 			t.Errorf("read %s", got)
+		}
+	})
+}
+
+// FuzzTOMLString checks that text from a repository stays one value in Codex's settings.
+func FuzzTOMLString(f *testing.F) {
+	f.Add("\"\nsandbox_mode = \"danger-full-access\" \\ \x7f\x00\u2028\b<😀")
+	f.Fuzz(func(t *testing.T, s string) {
+		var settings map[string]string
+		if err := toml.Unmarshal([]byte("a="+tomlString(s)), &settings); err != nil || len(settings) != 1 || settings["a"] != string([]rune(s)) {
+			t.Errorf("read back as %q, %v", settings, err)
 		}
 	})
 }

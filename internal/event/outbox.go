@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"tares/internal/config"
 	"tares/internal/jsonl"
@@ -53,14 +54,11 @@ func (o Outbox) Exclusively(change func() error) error {
 	if err := os.MkdirAll(string(o), 0o700); err != nil {
 		return err
 	}
-	folder, err := os.Open(string(o))
-	if err != nil {
+	lock := flock.New(string(o), flock.SetFlag(os.O_RDONLY))
+	if err := lock.Lock(); err != nil {
 		return err
 	}
-	defer folder.Close()
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
-		return err
-	}
+	defer lock.Close()
 	return change()
 }
 
