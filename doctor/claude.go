@@ -58,7 +58,7 @@ func (e *exam) checkSandbox(ctx context.Context) Check {
 	}
 	switch {
 	case err != nil && restrictsNamespaces():
-		return failf("sudo sysctl -w "+namespaceRestriction+"=0", "AppArmor keeps the sandbox from starting: %v", err)
+		return failf(allowNamespaces, "AppArmor keeps the sandbox from starting: %v", err)
 	case err != nil:
 		return failf(without, "no command runs in Claude Code's sandbox: %v", err)
 	case !exists(filepath.Join(shell.Dir, "inside")):
@@ -84,6 +84,8 @@ func missingSandboxPackages() string {
 
 // namespaceRestriction is on by default since Ubuntu 24.04, and stops bubblewrap.
 const namespaceRestriction = "kernel.apparmor_restrict_unprivileged_userns"
+
+const allowNamespaces = "sudo sysctl -w " + namespaceRestriction + "=0"
 
 func restrictsNamespaces() bool {
 	setting, _ := os.ReadFile("/proc/sys/" + strings.ReplaceAll(namespaceRestriction, ".", "/"))

@@ -42,7 +42,7 @@ func Codex(ctx context.Context, cli codex.CLI) (check Check) {
 	case signIn.Status != OK:
 		return failf(signIn.Fix, "Codex %s %s", number, signIn.Detail)
 	case err != nil && restrictsNamespaces():
-		return failf("sudo sysctl -w "+namespaceRestriction+"=0", "%s", cause(err))
+		return failf(allowNamespaces, "%s", cause(err))
 	case err != nil:
 		return failf(codex.InstallCommand+" && codex sandbox -- true", "%s", cause(err))
 	case older(number, testedCodex):

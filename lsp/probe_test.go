@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -159,8 +160,14 @@ func FuzzDeclaredServers(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, value string) {
 		for _, server := range declaredServers(dir, json.RawMessage(value)) {
-			if launch := server.launch(dir, "/repo"); launch.cmd.Dir != "/repo" || launch.relayed {
-				t.Errorf("not as Claude Code starts it: %+v", launch)
+			if !strings.Contains(server.Command, "${") && server.launch(dir, "/repo").cmd.Name != server.Command {
+				t.Errorf("%q was expanded", server.Command)
+			}
+		}
+		// Servers by name mean the same alone and in a list, and a bad neighbour hides none.
+		if strings.HasPrefix(value, "{") && json.Valid([]byte(value)) {
+			if alone, listed := declaredServers(dir, json.RawMessage(value)), declaredServers(dir, json.RawMessage("[3,"+value+"]")); !reflect.DeepEqual(alone, listed) {
+				t.Errorf("got %+v, and in a list %+v", alone, listed)
 			}
 		}
 	})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -94,4 +95,33 @@ func TestDoctorFixAsksFirst(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(stage.Getenv("TARES_HOME"), "lsp")); err == nil {
 		t.Error("it installed after a no")
 	}
+}
+
+func BenchmarkDoctorAtTenTimes(b *testing.B) {
+	stage := rehearsal.Start(b)
+	stage.Setenv("PATH", withLanguageServers(stage.Getenv("PATH")))
+	project := func(name string, size int) string {
+		files := rehearsal.Files{"go.mod": "module app\ngo 1.22\n"}
+		for i := range size {
+			files[fmt.Sprintf("p%d/f%d.go", i/20, i)] = fmt.Sprintf("package p\n\nvar V%d int\n", i)
+		}
+		repo := stage.Repo(name, files)
+		stage.Must(repo, "tares", "factory", "crew", "setup", "--yes", "--challenger", "--setup", "true", "--test", "true")
+		return repo
+	}
+	run := func(repo string, flags ...string) func() {
+		return func() { stage.Must(repo, "tares", append([]string{"factory", "doctor"}, flags...)...) }
+	}
+	small, large := project("small", 200), project("large", 2000)
+	run(small, "--fix", "--yes")() // so that no timed run installs anything
+	for _, flags := range []string{"--json", "--fix --yes", "--trial"} {
+		times := rehearsal.Medians(3, run(large, strings.Fields(flags)...), run(small, strings.Fields(flags)...))
+		rehearsal.Ratio("`doctor "+flags+"`, 2,000 Go files / 200", times[0], times[1], 10)
+	}
+	var ten []string
+	for i := range 10 {
+		ten = append(ten, "--repo", project(fmt.Sprint("app", i), 200))
+	}
+	times := rehearsal.Medians(3, run(small, ten...), run(small))
+	rehearsal.Ratio("`doctor`, 10 repositories / 1", times[0], times[1], 10)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/renameio/v2"
@@ -31,6 +32,9 @@ func fileArgument(args []string) string {
 }
 
 func runExport(ctx context.Context, ui *terminal, path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // it would be replaced, not written to
+		return usageErrorf("%s is not a plain file; name one, or redirect stdout", path)
+	}
 	export, err := api.Find(api.Person).Export(ctx)
 	if err != nil {
 		return err

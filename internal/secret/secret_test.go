@@ -149,7 +149,8 @@ func TestCodeAndProseAreLeftAlone(t *testing.T) {
 }
 
 func FuzzMask(f *testing.F) {
-	for _, seed := range append([]string{"", "PASSWORD=", "é://:é@", "-----BEGIN PRIVATE KEY-----", "token\\\": \\\"12345678\\\"", "\xffKEY"}, tokens...) {
+	for _, seed := range append([]string{"", "PASSWORD=", "é://:é@", "-----BEGIN PRIVATE KEY-----", "token\\\": \\\"12345678\\\"", "\xffKEY",
+		"machine a.b login c password d", "password = CorrectHorse\n", filler + "\n-----END PRIVATE KEY-----"}, tokens...) {
 		f.Add(seed, seed)
 	}
 	f.Fuzz(func(t *testing.T, before, after string) {

@@ -104,11 +104,9 @@ func filled(b *testing.B, sessions int) (s *served, peak func() float64) {
 	return s, peak
 }
 
-func BenchmarkLargeRecord(b *testing.B) {
-	small, _ := filled(b, 100)
-	large, peak := filled(b, 10_000)
-	// compare prints every ratio to the log, and the worst as a row.
-	compare := func(what string, rounds int, run func(s *served, name string), names ...string) {
+// comparer returns a function that times each of names on two servers. It prints every ratio to the log, and the worst as a row.
+func comparer(large, small *served, sizes string, goal float64) func(what string, rounds int, run func(s *served, name string), names ...string) {
+	return func(what string, rounds int, run func(s *served, name string), names ...string) {
 		worst, detail := 0.0, ""
 		for _, name := range names {
 			times := rehearsal.Medians(rounds, func() { run(large, name) }, func() { run(small, name) })
@@ -117,21 +115,49 @@ func BenchmarkLargeRecord(b *testing.B) {
 				worst, detail = ratio, line
 			}
 		}
-		rehearsal.Figure(fmt.Sprintf("Worst of %d %s, 1,000,000 events / 10,000", len(names), what), worst, 2, "×", detail)
+		rehearsal.Figure(fmt.Sprintf("Worst of %d %s, %s", len(names), what, sizes), worst, goal, "×", detail)
 	}
+}
+
+// callOverStdio starts the plugin's MCP server in the repository "app", and makes one call.
+func (s *served) callOverStdio(call string) {
+	name, arguments, _ := strings.Cut(call, " ")
+	cmd := s.Command(filepath.Join(s.Dir, "app"), "tares", "mcp")
+	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`+"\n", name, arguments))
+	if answer := string(must(cmd.Output())); !strings.Contains(answer, `items\":[{`) && name != "set_session_flow" || !strings.Contains(answer, `"result"`) {
+		s.t.Fatal(call, answer)
+	}
+}
+
+func BenchmarkLargeRecord(b *testing.B) {
+	small, _ := filled(b, 100)
+	large, peak := filled(b, 10_000)
+	compare := comparer(large, small, "1,000,000 events / 10,000", 2)
 	const first = "00000000-0"
 	compare("pages", 41, (*served).get, "/", "/projects/challenger", "/sessions", "/sessions?repo=repo1&outcome=findings", "/sessions?outcome=waived", "/sessions?q=a",
 		"/sessions?q=cart+add", "/sessions?q=absent", "/sessions?q=feature+"+first[:8], "/sessions/"+first, "/events", "/events?type=challenge_commit", "/events?label=verdict=FAIL,branch=branch1",
-		"/events?label=repo=repo1,branch=tares/T1", "/events?label=repo=shop,branch=branch1", "/events?label=repo=repo0,branch=branch1", "/events?label=repo=shop,verdict=FAIL", "/events?session="+first, "/insights?days=90", "/memory", "/settings",
-		"/crews/shop-1", "/crews/shop-1?tab=graph", "/crews/shop-1?tab=timeline", "/crews/shop-1/tickets/T1")
+		"/events?label=repo=repo1,branch=tares/T1", "/events?label=repo=shop,branch=branch1", "/events?label=repo=repo0,branch=branch1", "/events?label=repo=shop,verdict=FAIL", "/events?session="+first, "/insights?days=90", "/memory", "/memory?state=accepted", "/settings",
+		"/crews/shop-1", "/crews/shop-1?tab=graph", "/crews/shop-1?tab=timeline", "/crews/shop-1?tab=summaries", "/crews/shop-1/tickets/T1")
+	compare("forms", 21, func(s *served, form string) {
+		path, fields, _ := strings.Cut(form, " ")
+		if status, answer := s.form(s.admin, path, fields); status >= http.StatusBadRequest {
+			b.Fatal(form, answer)
+		}
+	}, "/memory/m1 state=rejected", "/crews/shop-1/commands action=halt", "/settings/provider model=", "/settings/retention days=", "/settings/keys name=alpha&scope=read")
+	calls := []string{"list_sessions {}", `list_sessions {"search":"cart"}`, `read_timeline {"session_id":"` + first + `"}`, "query_events {}", `query_events {"labels":["verdict=FAIL"]}`, "recall_memory {}"}
 	compare("MCP calls", 41, func(s *served, call string) {
 		name, arguments, _ := strings.Cut(call, " ")
 		if answer := s.callTool(s.plugin, name, json.RawMessage(arguments)); !strings.Contains(answer, "items") {
 			b.Fatal(call, answer)
 		}
-	}, "list_sessions {}", `list_sessions {"search":"cart"}`, `read_timeline {"session_id":"`+first+`"}`, "query_events {}", `query_events {"labels":["verdict=FAIL"]}`, "recall_memory {}")
-	compare("commands", 11, func(s *served, line string) { s.Must(s.Dir, "tares", strings.Fields(line)...) },
-		"sessions list", "sessions show "+first, "events", "events --type challenge_commit --json", "memory list", "memory accept m0", "key create", "open --print", "__complete sessions show 0")
+	}, calls...)
+	for _, s := range []*served{large, small} {
+		s.Sh(s.Repo("app", nil), "git remote add origin git@example.com:repo0")
+	}
+	compare("MCP calls through the plugin", 11, (*served).callOverStdio, append(calls, `set_session_flow {"flow":"challenger"}`)...)
+	compare("commands", 11, func(s *served, line string) { s.Sh(s.Dir, "tares "+line) },
+		"sessions list", "sessions show "+first, "events", "events --type challenge_commit --json", "memory list", "memory accept m0", "memory reject m1",
+		"key create", "key list", `key revoke $(tares key create 2>&1 | awk '/^Key/ {print $2}')`, "open --print", "mcp --transport streamable-http", "__complete sessions show 0")
 
 	short, long := newWriter(large.Stage, "short").write(25, "ok"), newWriter(large.Stage, "long").write(10_000, "ok")
 	short.finish(large)
@@ -143,6 +169,43 @@ func BenchmarkLargeRecord(b *testing.B) {
 	restart := func(s *served) func() { return func() { s.Sh(s.Dir, "tares down; tares up --detach") } }
 	times = rehearsal.Medians(5, restart(large), restart(small))
 	rehearsal.Ratio("tares down and up, 1,000,000 events / 10,000", times[0], times[1], 2)
+}
+
+func BenchmarkLargeCrew(b *testing.B) {
+	// Each ticket has been reviewed twice, and follows another.
+	reported := func(tickets int) *served {
+		s, board := serve(b), event.Board{Crew: "shop-1", SupervisorPID: 1, Counts: map[string]int{}}
+		for n := range tickets {
+			ticket := event.Ticket{
+				ID: fmt.Sprint("T", n), Title: "Add a feature", State: []string{"building", "waiting", "reviewing", "merged"}[n%4],
+				After: []string{fmt.Sprint("T", n/2)}, Spans: []event.Span{{Work: "builder", Start: time.Now()}},
+			}
+			board.Tickets = append(board.Tickets, ticket)
+			board.Counts[ticket.State]++
+			station := newScript("builder-"+ticket.ID, "shop", "tares/"+ticket.ID, time.Hour)
+			station.labels = map[string]string{event.LabelCrew: board.Crew, event.LabelTicket: ticket.ID}
+			s.ship(s.plugin, station.review("Add it", 1, negativeTotal).review("Add it", 2).events...)
+		}
+		diff := "diff --git a/a b/a\n@@\n" + strings.Repeat("+const total = 0;\n", 10*tickets)
+		s.ship(s.plugin, crewEvent(event.CrewBoard, board), crewEvent(event.CrewTicket, event.TicketRecord{Ticket: board.Tickets[0], Diff: diff}))
+		return s
+	}
+	comparer(reported(200), reported(20), "200 tickets and 2,000 lines of diff / a tenth", 10)("pages of a crew", 21, (*served).get,
+		"/", "/crews/shop-1", "/crews/shop-1?tab=graph", "/crews/shop-1?tab=timeline", "/crews/shop-1/tickets/T0")
+}
+
+func BenchmarkPostedTranscript(b *testing.B) {
+	s := serve(b)
+	post := func(turns int) func() {
+		lines := rehearsal.Transcript("SESSION", 0, turns, source()[:8000])
+		return func() {
+			if _, answer := s.request(s.plugin, http.MethodPost, "/ingest/claude_code", strings.ReplaceAll(lines, "SESSION", event.NewID())); !strings.Contains(answer, `"refused":0`) {
+				b.Fatal(answer)
+			}
+		}
+	}
+	times := rehearsal.Medians(5, post(1000), post(100))
+	rehearsal.Ratio("POST /ingest/claude_code, 1,000 turns / 100", times[0], times[1], 12)
 }
 
 func BenchmarkTransfer(b *testing.B) {

@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
 	mcpserver "github.com/mark3labs/mcp-go/server"
 	"golang.org/x/sync/semaphore"
@@ -52,6 +53,9 @@ func (in intake) mcpHandler() http.Handler {
 		mcpserver.WithDisableLocalhostProtection(true), mcpserver.WithMaxRequestBodyBytes(api.MaxBatch))
 }
 
+// lenient lets the second version of encoding/json, which reads an event in one pass, take what the first writes.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 // batch stores what a shipper sent.
 func (in intake) batch(ctx context.Context, batch api.Batch) (api.Receipt, error) {
 	if err := access.Key(ctx).Need(api.Ingest); err != nil {
@@ -66,12 +70,17 @@ func (in intake) batch(ctx context.Context, batch api.Batch) (api.Receipt, error
 		return api.Receipt{}, err
 	}
 	defer in.turns.Release(weight)
-	return in.store(ctx, http.MaxBytesReader(nil, unpacked, 4*api.MaxBatch), api.MaxEvent, func(line jsonl.Line) ([]event.Event, error) {
+	return in.events(ctx, http.MaxBytesReader(nil, unpacked, 4*api.MaxBatch))
+}
+
+// events stores lines that each hold an event.
+func (in intake) events(ctx context.Context, lines io.Reader) (api.Receipt, error) {
+	return in.store(ctx, lines, api.MaxEvent, func(line jsonl.Line) ([]event.Event, error) {
 		if line.TooLong {
 			return nil, fmt.Errorf("it is longer than %d MB", api.MaxEvent>>20)
 		}
 		events := make([]event.Event, 1)
-		return events, json.Unmarshal(line.Text, &events[0])
+		return events, json.Unmarshal(line.Text, &events[0], lenient)
 	})
 }
 

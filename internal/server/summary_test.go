@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"tares/internal/api"
 	"tares/internal/event"
@@ -76,6 +78,22 @@ func TestSummariesWithoutAnAPIKey(t *testing.T) {
 	contains(t, "the summary", s.summary("second", api.SummaryWritten).Text, "Fixed in round 2")
 	asked := s.Claude.Requests()[1]
 	equal(t, "tools and attachments", []any{len(asked.Tools), strings.Contains(asked.Heard(), "Dear diary"), asked.SessionID != ""}, []any{0, false, true})
+}
+
+func FuzzProposals(f *testing.F) {
+	f.Add("Built it.", "- A\n  and more\r\n1) None.\n• \x1b[31mB")
+	f.Fuzz(func(t *testing.T, told, listed string) {
+		answer := told + "\n## Memory proposals\n" + listed
+		prose, proposals := summary.Split(answer)
+		if !strings.HasPrefix(prose, strings.TrimSpace(told)) || len(proposals) > 5 {
+			t.Fatalf("got %q and %q", prose, proposals)
+		}
+		for _, wording := range proposals { // each must be one that the person can accept as it stands
+			if wording == "" || utf8.RuneCountInString(wording) > api.MaxMemory || strings.ContainsFunc(wording, unicode.IsControl) {
+				t.Fatalf("it proposes %q", wording)
+			}
+		}
+	})
 }
 
 func TestProposalsAsModelsWriteThem(t *testing.T) {

@@ -81,9 +81,16 @@ func normalRemote(address string) string {
 		}
 		address = "ssh://" + host + "/" + path
 	}
-	parsed, err := url.Parse(address)
+	parsed, err := url.Parse(withoutLogin(address))
 	if err != nil || parsed.Hostname() == "" {
 		return ""
 	}
 	return strings.ToLower(parsed.Hostname() + "/" + strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git"))
+}
+
+// withoutLogin drops a URL's user and password, in which git takes more characters than url.Parse does.
+func withoutLogin(address string) string {
+	scheme, rest, _ := strings.Cut(address, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	return scheme + "://" + rest[strings.LastIndexByte(authority, '@')+1:]
 }

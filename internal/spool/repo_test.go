@@ -2,6 +2,7 @@ package spool
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"tares/internal/rehearsal"
@@ -15,6 +16,20 @@ func TestEveryWayOfWritingARemoteIsOne(t *testing.T) {
 			t.Errorf("%s became %q", address, got)
 		}
 	}
+}
+
+// FuzzRemote checks that the login in a remote's address changes nothing, and so never reaches the record.
+func FuzzRemote(f *testing.F) {
+	f.Add("p@ss:word", "example.com", "Shop/App.git")
+	f.Add("a%zz b", "example.com", "shop")
+	f.Fuzz(func(t *testing.T, password, host, path string) {
+		if strings.ContainsAny(password+host, "/?#") || strings.Contains(host, "@") {
+			return // the parts would not be the ones meant
+		}
+		if got, want := normalRemote("https://me:"+password+"@"+host+"/"+path), normalRemote("https://"+host+"/"+path); got != want {
+			t.Errorf("got %q, and %q without the login", got, want)
+		}
+	})
 }
 
 func TestARepositoryIsKnownWhereverItIs(t *testing.T) {

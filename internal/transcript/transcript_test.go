@@ -38,6 +38,7 @@ var cases = map[string]struct{ lines, want string }{
 	"a newer Claude Code": {`{"type":"hologram","message":7}` + "\n" + `{"type":"user","mood":{},"message":{"content":[{"type":"scent"},{"type":"text","text":"hi"}]}}`,
 		"user_message hi"},
 	"a secret in nested arguments": {`{"type":"assistant","message":{"content":[{"type":"tool_use","input":{"edits":["a\n` + token + `"]}}]}}`, `tool_call edits: ["a\n[masked]"]`},
+	"a secret in a command":        {`{"type":"assistant","message":{"content":[{"type":"tool_use","input":{"command":"echo ` + token + `"}}]}}`, "tool_call command: echo [masked]"},
 	"a cost beyond counting":       {`{"type":"cost-state","totalCostUSD":1e999}`, ""},
 }
 
@@ -90,8 +91,14 @@ func FuzzTranscript(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, lines string) {
 		events, _ := read(lines)
-		again, _ := read(lines)
+		again, _ := read("\r\n" + strings.ReplaceAll(lines, "\n", "\r\n\n"))
+		if len(again) != len(events) {
+			t.Fatalf("got %d events, and %d with CRLF and blank lines", len(events), len(again))
+		}
 		for i, e := range events {
+			if entry := event.DataAs[event.Entry](e); strings.Contains(entry.Text+" "+entry.Brief, " "+token) {
+				t.Fatalf("%+v is not masked", entry)
+			}
 			if _, err := json.Marshal(e); err != nil || e.ID == "" || e.ID != again[i].ID || e.Time.Unix() < 0 {
 				t.Fatalf("%+v cannot be recorded once: %v", e, err)
 			}

@@ -39,27 +39,21 @@ type eventRow struct {
 	refusal      string
 }
 
-type eventTag struct {
-	tag, kind string
-	at, seq   int64
-}
-
 func labelTag(name, value string) string { return storable(text.Head(name+"="+value, maxLabel)) }
 
-// tags returns the rows by which the event is found.
-func (r *eventRow) tags(to []eventTag) []eventTag {
-	at := r.Time.UnixMicro()
+// tags returns what the event is found by, each once.
+func (r *eventRow) tags() (tags []string) {
 	for name, value := range r.Labels {
-		to = append(to, eventTag{labelTag(name, value), r.Type, at, r.seq})
+		tags = append(tags, labelTag(name, value))
 	}
 	if r.repo != "" {
-		to = append(to, eventTag{r.repo, r.Type, at, r.seq})
+		tags = append(tags, r.repo)
 	}
 	if branch := r.Labels[event.LabelBranch]; branch != "" {
-		place := placePrefix(labelTag(event.LabelBranch, branch)) + digest(labelTag(event.LabelRepo, r.Labels[event.LabelRepo])) + digest(r.repo)
-		to = append(to, eventTag{place, r.Type, at, r.seq})
+		tags = append(tags, placePrefix(labelTag(event.LabelBranch, branch))+digest(labelTag(event.LabelRepo, r.Labels[event.LabelRepo]))+digest(r.repo))
 	}
-	return to
+	slices.Sort(tags)
+	return slices.Compact(tags)
 }
 
 // placePrefix begins the tag that joins an event's branch with its repository's
@@ -78,6 +72,8 @@ func check(e event.Event) error {
 		return errors.New("it needs a time since 1970")
 	case len(e.Labels) > maxLabels:
 		return fmt.Errorf("it has more than %d labels", maxLabels)
+	case e.Type == event.CrewBoard && !encodes(event.DataAs[event.Board](e)), e.Type == event.CrewTicket && !encodes(event.DataAs[event.TicketRecord](e)):
+		return errors.New("it holds a time that cannot be")
 	}
 	for _, name := range []string{e.ID, e.SessionID, e.Type, e.Source} {
 		if len(name) > maxName || storable(name) != name {
@@ -153,22 +149,16 @@ func (in *ingestion) run(ctx context.Context, rows []*eventRow) error {
 	if err := in.db.insertEvents(ctx, in.tx, rows); err != nil {
 		return err
 	}
-	tags := make([]eventTag, 0, 4*len(rows))
+	rows = slices.DeleteFunc(rows, func(r *eventRow) bool { return r.seq == 0 })
+	if err := in.tagEvents(ctx, rows); err != nil {
+		return err
+	}
 	for _, r := range rows {
-		if r.seq == 0 {
-			continue
-		}
-		tags = r.tags(tags)
 		if r.Source != event.SourceCrew {
 			in.fold(r.Event)
 		} else if err := in.foldCrew(ctx, r.Event.Event); err != nil {
 			return err
 		}
-	}
-	err = in.db.insertTags(ctx, in.tx, "event_tags", column(tags, func(t eventTag) string { return t.tag }), column(tags, func(t eventTag) string { return t.kind }),
-		column(tags, func(t eventTag) int64 { return t.at }), column(tags, func(t eventTag) int64 { return t.seq }))
-	if err != nil {
-		return err
 	}
 	for _, edit := range in.sessions {
 		if err := in.saveSession(ctx, edit); err != nil {
@@ -176,6 +166,22 @@ func (in *ingestion) run(ctx context.Context, rows []*eventRow) error {
 		}
 	}
 	return in.saveTallies(ctx)
+}
+
+// tagEvents tags rows that are new to the record.
+func (in *ingestion) tagEvents(ctx context.Context, rows []*eventRow) error {
+	room := 5 * len(rows)
+	tags, types, times, seqs := make([]string, 0, room), make([]string, 0, room), make([]int64, 0, room), make([]int64, 0, room)
+	var own []string
+	for i, r := range rows {
+		if i == 0 || r.labels != rows[i-1].labels || r.repo != rows[i-1].repo {
+			own = r.tags()
+		}
+		for _, tag := range own {
+			tags, types, times, seqs = append(tags, tag), append(types, r.Type), append(times, r.Time.UnixMicro()), append(seqs, r.seq)
+		}
+	}
+	return in.db.insertTags(ctx, in.tx, "event_tags", false, tags, types, times, seqs)
 }
 
 // place loads an event's session, and gives the event that session's repository.

@@ -90,7 +90,7 @@ func (*postgres) insertEvents(ctx context.Context, tx *sql.Tx, rows []*eventRow)
 		texts(func(r *eventRow) string { return r.Sender }), texts(func(r *eventRow) string { return r.repo }))
 }
 
-func (*postgres) insertTags(ctx context.Context, tx *sql.Tx, table string, columns ...any) error {
+func (*postgres) insertTags(ctx context.Context, tx *sql.Tx, table string, mayExist bool, columns ...any) error {
 	var p params
 	arrays := column(columns, func(values any) string {
 		if _, isText := values.([]string); isText {
@@ -98,7 +98,11 @@ func (*postgres) insertTags(ctx context.Context, tx *sql.Tx, table string, colum
 		}
 		return p.add(values) + "::bigint[]"
 	})
-	return exec(ctx, tx, `INSERT INTO `+table+` SELECT * FROM unnest(`+strings.Join(arrays, ", ")+`) ON CONFLICT DO NOTHING`, p...)
+	query := `INSERT INTO ` + table + ` SELECT * FROM unnest(` + strings.Join(arrays, ", ") + `)`
+	if mayExist {
+		query += ` ON CONFLICT DO NOTHING`
+	}
+	return exec(ctx, tx, query, p...)
 }
 
 func lockKey(name string) int32 { return int32(crc32.ChecksumIEEE([]byte(name)) >> 1) }

@@ -54,7 +54,7 @@ func (s *Store) pruneSome(ctx context.Context, tx *sql.Tx, id string, cutoff int
 	}
 	for _, r := range rows {
 		p := params{r.Type, r.Time.UnixMicro(), r.seq}
-		tags := list(&p, append(column(r.tags(nil), func(t eventTag) string { return t.tag }), ""))
+		tags := list(&p, append(r.tags(), ""))
 		if err := exec(ctx, tx, `DELETE FROM event_tags WHERE type = $1 AND at = $2 AND seq = $3 AND tag IN `+tags, p...); err != nil {
 			return false, err
 		}

@@ -43,9 +43,9 @@ func words(s string) []string {
 	var spaced strings.Builder
 	for _, r := range strings.ToLower(s) {
 		switch {
-		case unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
+		case r > unicode.MaxLatin1 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana):
 			spaced.WriteString(" " + string(r) + " ")
-		case unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark):
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r):
 			spaced.WriteRune(r)
 		default:
 			spaced.WriteByte(' ')
@@ -100,7 +100,7 @@ func (in *ingestion) saveSession(ctx context.Context, s *sessionEdit) error {
 		return err
 	}
 	if len(fresh) > 0 {
-		err := in.db.insertTags(ctx, in.tx, "session_tags", fresh, slices.Repeat([]int64{s.Started.UnixMicro()}, len(fresh)), slices.Repeat([]string{s.ID}, len(fresh)))
+		err := in.db.insertTags(ctx, in.tx, "session_tags", true, fresh, slices.Repeat([]int64{s.Started.UnixMicro()}, len(fresh)), slices.Repeat([]string{s.ID}, len(fresh)))
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"tares/internal/api"
 )
@@ -23,7 +24,10 @@ type querier interface {
 
 // storable drops what PostgreSQL refuses in text, so that both databases hold and match the same.
 func storable(s string) string {
-	return strings.ToValidUTF8(strings.ReplaceAll(s, "\x00", ""), "\uFFFD")
+	if s = strings.ReplaceAll(s, "\x00", ""); utf8.ValidString(s) { // far quicker than mending
+		return s
+	}
+	return strings.ToValidUTF8(s, "\uFFFD")
 }
 
 func storableArgs(args []any) []any {
@@ -102,7 +106,13 @@ func oneDoc[T any](ctx context.Context, q querier, query string, args ...any) (v
 	return all[0], true, nil
 }
 
-// doc encodes one of the store's own types, which cannot fail.
+// encodes reports whether a value that was decoded can be encoded again. A time whose zone is out of range cannot.
+func encodes(value any) bool {
+	_, err := json.Marshal(value)
+	return err == nil
+}
+
+// doc encodes a value that the store made, or of which encodes was asked.
 func doc(value any) string {
 	encoded, err := json.Marshal(value)
 	if err != nil {

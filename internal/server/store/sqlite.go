@@ -72,7 +72,7 @@ func (sqlite) insertEvents(ctx context.Context, tx *sql.Tx, rows []*eventRow) er
 	return nil
 }
 
-func (sqlite) insertTags(ctx context.Context, tx *sql.Tx, table string, columns ...any) error {
+func (sqlite) insertTags(ctx context.Context, tx *sql.Tx, table string, _ bool, columns ...any) error {
 	insert, err := tx.PrepareContext(ctx, `INSERT OR IGNORE INTO `+table+` VALUES (?`+strings.Repeat(", ?", len(columns)-1)+`)`)
 	if err != nil {
 		return err

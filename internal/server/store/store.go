@@ -30,7 +30,8 @@ type dialect interface {
 	// insertEvents sets seq on each row that was not there before.
 	insertEvents(ctx context.Context, tx *sql.Tx, rows []*eventRow) error
 	// insertTags adds rows to a table of tags, each column given as a []string or an []int64.
-	insertTags(ctx context.Context, tx *sql.Tx, table string, columns ...any) error
+	// Allowing for rows that exist costs PostgreSQL a second search for each.
+	insertTags(ctx context.Context, tx *sql.Tx, table string, mayExist bool, columns ...any) error
 	// serialize keeps other writers away from names until tx ends.
 	serialize(ctx context.Context, tx *sql.Tx, names []string) error
 	// notify tells other replicas of a topic if tx commits.

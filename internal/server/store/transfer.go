@@ -118,7 +118,7 @@ func (s *Store) Import(ctx context.Context, r io.Reader) (receipt api.Receipt, e
 			return receipt, api.Errorf(http.StatusBadRequest, "a newer Tares wrote this export; install that version on the server")
 		case !begun && line.Format == 0:
 			return receipt, api.Errorf(http.StatusBadRequest, "this is not an export; make one with `tares export`")
-		case damage != nil:
+		case damage != nil, line.Event == nil && !encodes(line), line.Job != nil && !encodes(line.Job.Due.UTC()):
 			receipt.Refuse(fmt.Sprintf("line %d is damaged", number))
 		case line.Event != nil:
 			err = batch.Add(ctx, *line.Event)
