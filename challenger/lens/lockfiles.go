@@ -82,7 +82,7 @@ func (r lockReader) disagreements(name string, m manifest) (facts []string) {
 		case workspace == "" && hasAnyPrefix(m[req], "workspace:", "catalog:", "link:", "*"):
 			continue
 		}
-		switch locked := lock[key]; {
+		switch locked := slices.Sorted(slices.Values(lock[key])); {
 		case slices.Contains(locked, m[req]):
 		case len(locked) > 0:
 			facts = append(facts, fmt.Sprintf("%s wants %s %s, but %s disagrees: it has %s", name, req.name, m[req], lockPath, strings.Join(locked, ", ")))
