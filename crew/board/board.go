@@ -39,6 +39,7 @@ type Board struct {
 	History  map[string]int64    // how far each repository's review history has been read
 	Finished map[Stage]int       // how many tickets were merged and cancelled
 	Loose    []string            // tickets outside any goal that finished since the board last drained
+	WaitSeen time.Time           // when a wait for the clock was last seen to be running
 	Last     struct{ Ticket, Goal, Item int }
 
 	// The store sets Now and Archive for each change, and takes Journal and Drained away.

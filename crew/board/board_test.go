@@ -292,3 +292,21 @@ func TestAVerdictOnATicketsOldTextIsStale(t *testing.T) {
 		t.Errorf("the verdict was taken: %v", err)
 	}
 }
+
+func TestAClockSetBackMakesNoWaitLonger(t *testing.T) {
+	for name, wait := range map[string]func(table){
+		"an outage": func(b table) { b.Pause(time.Time{}, "overloaded") },
+		"a retry":   func(b table) { b.Setbacks = map[string]*Setback{"builder-T1": {RetryAt: b.Now.Add(time.Minute)}} },
+		"Codex":     func(b table) { b.raise(Item{Kind: Unreviewed, Ticket: "T1", Until: b.Now.Add(time.Minute)}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newTable(t, 1, "")
+			wait(b)
+			b.runs("")
+			b.Now = b.Now.Add(-24 * time.Hour)
+			b.runs("")
+			b.Now = b.Now.Add(time.Minute)
+			b.runs("builder-T1")
+		})
+	}
+}

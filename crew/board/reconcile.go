@@ -18,6 +18,7 @@ type Plan struct {
 // Reconcile makes every change that follows from the board and the time, and
 // returns the tasks that should be running. Running it again changes nothing.
 func (b *Board) Reconcile() Plan {
+	b.allowForClock()
 	b.withdraw(func(i *Item) bool { return !i.Until.IsZero() && !i.Until.After(b.Now) })
 	for _, s := range b.Stations() {
 		if s.Seat.Finishing() && !s.Seat.FinishBy.After(b.Now) {
@@ -33,7 +34,35 @@ func (b *Board) Reconcile() Plan {
 	line := b.line()
 	b.seatBuilders(line)
 	b.checkBudget()
-	return b.plan(line)
+	plan := b.plan(line)
+	if !plan.Wake.IsZero() {
+		b.WaitSeen = b.Now
+	}
+	return plan
+}
+
+// allowForClock keeps a clock that has been set back from making the waits that much longer.
+func (b *Board) allowForClock() {
+	back := b.WaitSeen.Sub(b.Now)
+	if back <= 0 {
+		return
+	}
+	b.WaitSeen = b.Now
+	ends := []*time.Time{&b.Run.PausedUntil}
+	for _, setback := range b.Setbacks {
+		ends = append(ends, &setback.RetryAt)
+	}
+	for _, item := range b.Desk {
+		ends = append(ends, &item.Until)
+	}
+	for _, station := range b.Stations() {
+		ends = append(ends, &station.Seat.FinishBy)
+	}
+	for _, end := range ends {
+		if !end.IsZero() {
+			*end = end.Add(-back)
+		}
+	}
 }
 
 // AtRest reports whether nothing will move without the person. It changes the board, so give it a copy.
