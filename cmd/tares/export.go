@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -44,7 +46,7 @@ func runExport(ctx context.Context, ui *terminal, path string) error {
 	if path != "" {
 		file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o600))
 		if err != nil {
-			return err
+			return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err)) // without the temporary file's name
 		}
 		defer func() { _ = file.Cleanup() }() // nothing is left of a finished one
 		to, finish = file, file.CloseAtomicallyReplace

@@ -35,6 +35,9 @@ func runImport(ctx context.Context, ui *terminal, path string) error {
 			return err
 		}
 		defer export.Close()
+		if info, err := export.Stat(); err == nil && info.IsDir() {
+			return usageErrorf("%s is a folder; name a file from `tares export`", path)
+		}
 	} else if isTerminal(export) {
 		return usageErrorf("name a file from `tares export`, or pipe one in")
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -115,7 +116,8 @@ func runSessionsShow(ctx context.Context, ui *terminal, opts sessionsShowOptions
 	}
 	s := timeline.Session
 	ui.printf("%s", ui.style.bold(text.Line(cmp.Or(s.Title, s.ID))))
-	ui.printf("%s\n", ui.style.dim(text.Line(strings.Join([]string{s.Repo, s.Branch, recordTime(s.Started), s.Cost()}, " · "))))
+	about := slices.DeleteFunc([]string{s.Repo, s.Branch, recordTime(s.Started), s.Cost()}, func(part string) bool { return part == "" })
+	ui.printf("%s\n", ui.style.dim(text.Line(strings.Join(about, " · "))))
 	for _, e := range timeline.Events {
 		if e.Type == event.ToolResult || e.Type == event.HookMessage {
 			continue

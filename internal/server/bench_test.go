@@ -1,8 +1,10 @@
 package server_test
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -123,8 +125,12 @@ func comparer(large, small *served, sizes string, goal float64) func(what string
 func (s *served) callOverStdio(call string) {
 	name, arguments, _ := strings.Cut(call, " ")
 	cmd := s.Command(filepath.Join(s.Dir, "app"), "tares", "mcp")
-	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`+"\n", name, arguments))
-	if answer := string(must(cmd.Output())); !strings.Contains(answer, `items\":[{`) && name != "set_session_flow" || !strings.Contains(answer, `"result"`) {
+	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	check(cmd.Start())
+	must(fmt.Fprintf(in, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`+"\n", name, arguments))
+	answer := must(bufio.NewReader(out).ReadString('\n'))
+	check(errors.Join(in.Close(), cmd.Wait()))
+	if !strings.Contains(answer, `items\":[{`) && name != "set_session_flow" || !strings.Contains(answer, `"result"`) {
 		s.t.Fatal(call, answer)
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -49,8 +48,6 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer lock.Close()
-	// So little outlives a request that the collector would run every few. This is never touched, and spaces it out.
-	defer runtime.KeepAlive(make([]byte, 20<<20))
 	listeners, self, err := listen(opts)
 	for _, listener := range listeners {
 		defer listener.Close()

@@ -36,17 +36,20 @@ type Session struct {
 	Offered    int64      `json:"offered,omitempty"` // the MemoryVersion that those were chosen from
 }
 
-const noteSuffix = ".json"
+const (
+	noteFormat = 1
+	noteSuffix = ".json"
+)
 
 func (s Spool) notePath(id string) string { return s.Path("sessions", url.PathEscape(id)+noteSuffix) }
 
 // CursorPath returns the file where the shipper keeps its place in a session.
 func (s Spool) CursorPath(id string) string { return s.Path("sessions", url.PathEscape(id)+".cursor") }
 
-// Session returns the note about a session, if there is a sound one.
+// Session returns the note about a session, if there is a sound one that no newer Tares wrote.
 func (s Spool) Session(id string) (note Session, found bool) {
 	content, err := os.ReadFile(s.notePath(id))
-	if err != nil || json.Unmarshal(content, &note) != nil {
+	if err != nil || json.Unmarshal(content, &note) != nil || note.Format > noteFormat {
 		return Session{}, false
 	}
 	return note, true
@@ -54,7 +57,7 @@ func (s Spool) Session(id string) (note Session, found bool) {
 
 // Save writes a note.
 func (s Spool) Save(note Session) error {
-	note.Format = 1
+	note.Format = noteFormat
 	return s.Exclusively(func() error { return config.SaveJSON(s.notePath(note.ID), note) })
 }
 
