@@ -1,13 +1,16 @@
 package challenger
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"tares/challenger/lens"
 	"tares/challenger/patch"
+	"tares/challenger/witness"
 	"tares/internal/codex"
 	"tares/internal/event"
 	"tares/internal/text"
@@ -74,11 +77,25 @@ func guidelines(ctx context.Context, store patch.Store, commit string, paths []s
 	return documents, err
 }
 
+// guidelinesAt returns the rules that hold in dir as of its HEAD. Outside a repository there are none.
+func guidelinesAt(ctx context.Context, dir string) ([]templates.Document, error) {
+	w, found := witness.Find(dir, time.Now())
+	if !found {
+		return nil, nil
+	}
+	head, headErr := witness.Repo(dir).Resolve(ctx, "HEAD")
+	folder, folderErr := witness.Repo(dir).Output(ctx, "rev-parse", "--show-prefix")
+	if err := cmp.Or(headErr, folderErr); err != nil {
+		return nil, err
+	}
+	return guidelines(ctx, patch.Open(w.CommonDir), head, []string{folder})
+}
+
 // spellings returns the paths of Markdown files in dir as people name them. Git tells apart what macOS does not.
 func spellings(dir string, names ...string) (paths []string) {
 	for _, name := range names {
 		for _, spelling := range []string{name, name[:1] + strings.ToLower(name[1:]), strings.ToLower(name)} {
-			paths = append(paths, path.Join(dir, spelling+".md"))
+			paths = append(paths, path.Join(dir, spelling+".md"), path.Join(dir, spelling+".MD"))
 		}
 	}
 	return paths

@@ -2,9 +2,7 @@ package challenger
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -34,12 +32,7 @@ func Outage() *codex.Failure {
 }
 
 // ClearOutage has the next review try Codex again, as a person's retry should.
-func ClearOutage() error {
-	if err := os.Remove(outagePath()); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+func ClearOutage() error { return ignore(os.ErrNotExist, os.Remove(outagePath())) }
 
 func rememberOutage(failure codex.Failure) {
 	_ = save(outagePath(), outage{Failure: failure, Account: account(), Since: time.Now()}) // at worst the next review finds out again

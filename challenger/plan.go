@@ -9,8 +9,6 @@ import (
 	"syscall"
 	"time"
 
-	"tares/challenger/patch"
-	"tares/challenger/witness"
 	"tares/internal/codex"
 	"tares/internal/event"
 	"tares/internal/proc"
@@ -23,9 +21,9 @@ const maxPlan = 400_000
 
 // Proposal is a plan that the person is asked to approve.
 type Proposal struct {
-	Plan   string `json:"plan"`
-	File   string `json:"file,omitempty"` // where Claude Code keeps it, and the person may edit it
-	CallID string `json:"call_id,omitempty"`
+	Plan   string
+	File   string // where Claude Code keeps it, and the person may edit it
+	CallID string
 }
 
 // critique is a plan and Codex's opinion of it. Nothing is recorded until the plan is approved.
@@ -45,16 +43,11 @@ func critiquePath(sessionID string) string { return sessionPath(sessionID) + ".p
 func (c *critique) run(ctx context.Context) {
 	started := time.Now()
 	result := runCodex(ctx, c.Options, func(ctx context.Context) codex.Result {
-		prompt := templates.Critique{Plan: text.Head(c.Plan, maxPlan), Job: text.Head(c.Job, maxPlan)}
-		if w, found := witness.Find(c.Dir, started); found {
-			head, err := witness.Repo(c.Dir).Resolve(ctx, "HEAD")
-			if err == nil {
-				prompt.Guidelines, err = guidelines(ctx, patch.Open(w.CommonDir), head, nil)
-			}
-			if err != nil {
-				return codex.Failed(ctx, err)
-			}
+		rules, err := guidelinesAt(ctx, c.Dir)
+		if err != nil {
+			return codex.Failed(ctx, err)
 		}
+		prompt := templates.Critique{Plan: text.Head(c.Plan, maxPlan), Job: text.Head(c.Job, maxPlan), Guidelines: rules}
 		return c.Options.Codex().Critique(ctx, c.Dir, prompt.Prompt())
 	})
 	for i, f := range result.Findings {
@@ -98,13 +91,6 @@ func critiqueJob(ctx context.Context, path string) error {
 		err = ours(func(latest *critique) { latest.Result, latest.Took = c.Result, c.Took })
 	}
 	return ignore(errWithdrawn, err)
-}
-
-func ignore(expected, err error) error {
-	if errors.Is(err, expected) {
-		return nil
-	}
-	return err
 }
 
 // Propose starts the critique of a plan while the person reads it.

@@ -69,3 +69,10 @@ func TestInterruptedCritiqueComesWithTheNextPrompt(t *testing.T) {
 	s.prompt("go on").tells("The total is wrong")
 	s.wantHistory("plan:FAIL")
 }
+
+func TestCritiqueKnowsTheGuidelinesOfItsFolder(t *testing.T) {
+	s := unmarked(t)
+	s.sh("commit AGENTS.md 'Rule one.'; commit web/CLAUDE.md 'Rule two.'; commit api/AGENTS.md Unrelated")
+	s.another("web", s.dir+"/web").mark().approve("Add a cart.").tells("PASS")
+	matches(t, "Codex's prompt", s.lastRun().Prompt, "Rule one", "Rule two", "!Unrelated")
+}

@@ -1,7 +1,6 @@
 package challenger
 
 import (
-	"encoding/json"
 	"strconv"
 
 	"tares/internal/event"
@@ -27,10 +26,7 @@ func Summarize(events []event.Event) Report {
 	r := Report{Reviews: map[event.Verdict]int{}, Critiques: map[event.Verdict]int{}}
 	rounds := map[string]int{}
 	for _, e := range events {
-		var data event.Challenge
-		if json.Unmarshal(e.Data, &data) != nil {
-			continue
-		}
+		data := event.DataAs[event.Challenge](e)
 		r.DurationMS += data.DurationMS
 		r.Tokens.Input += data.Tokens.Input
 		r.Tokens.Cached += data.Tokens.Cached

@@ -128,7 +128,7 @@ func TestOnlyP0ToP2Block(t *testing.T) {
 func TestReviewKnowsTheJob(t *testing.T) {
 	s := unmarked(t)
 	s.Write(s.dir, rehearsal.Files{
-		"AGENTS.md": "\ufeffRule one.\r\n", ".tares/review.md": "Rule two.", "web/CLAUDE.md": "Rule three.", "api/CLAUDE.md": "Unrelated rule.",
+		"AGENTS.md": "\ufeffRule one.\r\n", ".tares/Review.MD": "Rule two.", "web/CLAUDE.md": "Rule three.", "api/CLAUDE.md": "Unrelated rule.",
 		"web/cart.ts": "export function total() {}\n", "web/package.json": `{"dependencies": {"zod": "^3.1.0"}}`,
 	})
 	s.sh("git add -A; git commit -qm Rules")

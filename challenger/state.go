@@ -26,6 +26,10 @@ type envelope[T any] struct {
 
 var errDamaged = errors.New("is damaged")
 
+func newerFormat(path string) error {
+	return fmt.Errorf("%s was written by a newer Tares; update this one", path)
+}
+
 // load reads a state file into state, which stays as it is if there is none.
 func load[T any](path string, state *T) (content []byte, err error) {
 	content, err = os.ReadFile(path)
@@ -38,7 +42,7 @@ func load[T any](path string, state *T) (content []byte, err error) {
 	file := envelope[T]{State: state}
 	switch err := json.Unmarshal(content, &file); {
 	case file.Format > format:
-		return nil, fmt.Errorf("%s was written by a newer Tares; update this one", path)
+		return nil, newerFormat(path)
 	case err != nil || file.Format != format:
 		return nil, fmt.Errorf("%s %w", path, errDamaged)
 	}
@@ -104,4 +108,12 @@ func prune(dir string) {
 			_ = os.Remove(path)
 		}
 	}
+}
+
+// ignore returns err, unless it is the expected one.
+func ignore(expected, err error) error {
+	if errors.Is(err, expected) {
+		return nil
+	}
+	return err
 }

@@ -38,6 +38,9 @@ func waiversPath(commonDir string) string { return statePath(commonDir, "waivers
 
 func readWaivers(commonDir string) (waivers []waiver, err error) {
 	_, _, err = jsonl.Read(waiversPath(commonDir), 0, func(w waiver) { waivers = append(waivers, w) })
+	if slices.ContainsFunc(waivers, func(w waiver) bool { return w.Format > format }) {
+		return nil, newerFormat(waiversPath(commonDir))
+	}
 	return waivers, err
 }
 

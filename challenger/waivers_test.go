@@ -109,6 +109,14 @@ func TestWaiverStaysOffALaterCommitOfTheSameSecond(t *testing.T) {
 	s.another("next", s.dir).mark().bash("echo BUG >> a; git commit -qam Other").blocks("a:2")
 }
 
+func TestWaiverFromANewerTaresIsNotGuessedAt(t *testing.T) {
+	s := marked(t)
+	s.bash("commit a BUG").blocks()
+	s.slash("challenger-waive", "all").tells("has waived")
+	s.sh(`sed -i.bak 's/"format":1/"format":2/' .git/tares/waivers.jsonl`)
+	matches(t, "the status", s.Run(s.dir, "tares", "challenger", "status").String(), "exit status 1", "newer Tares")
+}
+
 func TestReviewByHandShowsTheNumbersThatWaiveTakes(t *testing.T) {
 	s := marked(t)
 	s.bash("commit a BUG").blocks()

@@ -1,7 +1,6 @@
 package templates
 
 import (
-	"bytes"
 	"embed"
 	"encoding/json"
 	"io/fs"
@@ -53,7 +52,7 @@ func WriteMarketplace(dir, hook, cli string) error {
 }
 
 func writeChanged(path, content string) error {
-	if old, err := os.ReadFile(path); err == nil && bytes.Equal(old, []byte(content)) {
+	if old, err := os.ReadFile(path); err == nil && string(old) == content {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {

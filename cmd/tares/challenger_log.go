@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -49,15 +48,13 @@ func runChallengerLog(ctx context.Context, ui *terminal, opts challengerLogOptio
 		ui.notef("Nothing has been reviewed here yet. Type /tares:challenger in Claude Code, or run `tares challenger review`.")
 	}
 	for _, e := range events {
-		var data event.Challenge
-		if json.Unmarshal(e.Data, &data) == nil {
-			printLogEntry(ui, e, data)
-		}
+		printLogEntry(ui, e)
 	}
 	return nil
 }
 
-func printLogEntry(ui *terminal, e event.Event, data event.Challenge) {
+func printLogEntry(ui *terminal, e event.Event) {
+	data := event.DataAs[event.Challenge](e)
 	what := paintVerdict(ui.style, event.Verdict(e.Labels[event.LabelVerdict]))
 	about := git.Short(e.Labels[event.LabelCommit]) + " " + data.Subject
 	note := "round " + e.Labels[event.LabelRound]

@@ -10,11 +10,10 @@ import (
 
 // Input is what Claude Code gives a hook on standard input.
 type Input struct {
-	Event               string `json:"hook_event_name"`
-	SessionID           string `json:"session_id"`
-	Cwd                 string `json:"cwd"`
-	TranscriptPath      string `json:"transcript_path"`
-	AgentTranscriptPath string `json:"agent_transcript_path"`
+	Event          string `json:"hook_event_name"`
+	SessionID      string `json:"session_id"`
+	Cwd            string `json:"cwd"`
+	TranscriptPath string `json:"transcript_path"`
 
 	Source      string `json:"source"` // SessionStart
 	Reason      string `json:"reason"` // SessionEnd
