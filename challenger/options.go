@@ -35,7 +35,10 @@ const (
 	MaxTurnEnds = 5 // refused in one session
 )
 
-const defaultTimeout, maxTimeout = 10 * time.Minute, time.Hour
+// DefaultTimeout is how long a review may take unless an option says otherwise.
+const DefaultTimeout = 10 * time.Minute
+
+const maxTimeout = time.Hour
 
 // Options say how to review. The zero value means the defaults.
 type Options struct {
@@ -83,4 +86,4 @@ func (o Options) Codex() codex.CLI {
 	return codex.CLI{Bin: o.CodexBin, Sandbox: o.Sandbox, Model: o.Model, Effort: o.Effort}
 }
 
-func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, defaultTimeout) }
+func (o Options) timeout() time.Duration { return cmp.Or(o.Timeout, DefaultTimeout) }

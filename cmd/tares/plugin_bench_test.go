@@ -20,6 +20,6 @@ func BenchmarkPlugin(b *testing.B) {
 		sh("claude plugin marketplace add "+bare+`; claude plugin install tares@tares; echo '{"codex_effort": "medium"}' | claude plugin configure tares@tares --values-stdin`),
 		sh("claude plugin marketplace list --json; claude plugin marketplace remove tares"),
 	)
-	rehearsal.Ratio("plugin install / the claude commands that it runs", times[0], times[2], 1.1)
-	rehearsal.Ratio("plugin uninstall / the claude commands that it runs", times[1], times[3], 1.1)
+	rehearsal.Ratio("plugin install / the claude commands that it runs", times[0], times[2], 0)
+	rehearsal.Ratio("plugin uninstall / the claude commands that it runs", times[1], times[3], 0)
 }

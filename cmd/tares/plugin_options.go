@@ -49,6 +49,8 @@ func parsePluginSettings(settings []string) (map[string]string, error) {
 				return nil, usageErrorf("stream_sessions is %q, but must be true or false", value)
 			}
 			value = strconv.FormatBool(on)
+		case name == "review_timeout" && value == "": // Claude Code would keep the old number
+			value = fmt.Sprint(challenger.DefaultTimeout.Seconds())
 		case name == "codex_bin" && strings.Contains(value, "/") && !strings.HasPrefix(value, "~/"):
 			value, _ = filepath.Abs(value) // hooks run elsewhere; it fails only without a working directory
 		}
