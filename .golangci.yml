@@ -16,6 +16,9 @@ linters:
         crew:
           files: ["!$test", "${base-path}/crew/**"]
           deny: [&doctor {pkg: tares/doctor}, &server {pkg: tares/internal/server}, &ship {pkg: tares/internal/ship}, &hook {pkg: tares/internal/hook}]
+        board:
+          files: ["!$test", "${base-path}/crew/board/**"]
+          deny: [{pkg: os, desc: the board touches no disk or process}, {pkg: database/sql}, {pkg: net}, {pkg: tares/crew}]
         doctor:
           files: ["!$test", "${base-path}/doctor/**"]
           deny: [&crew {pkg: tares/crew}, *server, *ship, *hook]

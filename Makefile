@@ -57,7 +57,7 @@ lint:
 FUZZTIME ?= 20s
 fuzz: build
 	@git grep -Eo '^func Fuzz[A-Za-z]+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
-		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) > bin/fuzz.log || { cat bin/fuzz.log; exit 1; }; \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x > bin/fuzz.log || { cat bin/fuzz.log; exit 1; }; \
 		echo "$$name in $${file%/*}: $$(grep -o 'execs: [0-9]*' bin/fuzz.log | tail -1)"; \
 	done
 

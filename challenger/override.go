@@ -67,7 +67,7 @@ func (h Hook) Waive(ctx context.Context, args string) (Reply, error) {
 			list[0] = "Nothing was waived: " + err.Error() + "."
 		}
 		for i, f := range findings {
-			list = append(list, fmt.Sprintf("  %d. %s\n     %s", i+1, Label(f), text.Head(text.Line(f.Body), 400)))
+			list = append(list, fmt.Sprintf("  %d. %s\n     %s", i+1, f.Label(), text.Head(text.Line(f.Body), 400)))
 		}
 		list = append(list, "Answer with a number or `all` to waive, or give a reason too: "+waiveCommand+" N|all [reason]")
 		ids, _ = Choose(findings, "all") // there is at least one

@@ -187,7 +187,7 @@ func planReply(result codex.Result) Reply {
 	}
 	reply := Reply{Notice: fmt.Sprintf("Codex: %s on the plan, with %s", result.Verdict, text.Count(len(result.Findings), "finding"))}
 	for _, f := range result.Findings {
-		reply.Notice += "\n  " + Label(f)
+		reply.Notice += "\n  " + f.Label()
 	}
 	if len(result.Findings) == 0 {
 		reply.Context = "Codex critiqued the approved plan: PASS, with no findings. Go ahead."

@@ -115,21 +115,9 @@ func quote(findings, numbered []event.Finding) string {
 			bullet = fmt.Sprintf("%d.", at+1)
 		}
 		body := text.Head(strings.TrimSpace(f.Body), max(room/len(findings)-200, 300))
-		list = append(list, strings.TrimSpace(bullet+" "+Label(f)+"\n   "+strings.ReplaceAll(body, "\n", "\n   ")))
+		list = append(list, strings.TrimSpace(bullet+" "+f.Label()+"\n   "+strings.ReplaceAll(body, "\n", "\n   ")))
 	}
 	return text.Fence(strings.Join(list, "\n"))
-}
-
-// Label returns a finding on one line, safe to print.
-func Label(f event.Finding) string {
-	label := fmt.Sprintf("[P%d] %s", f.Priority, f.Title)
-	switch {
-	case f.File != "" && f.Line > 0:
-		label += fmt.Sprintf(" (%s:%d)", f.File, f.Line)
-	case f.File != "":
-		label += " (" + f.File + ")"
-	}
-	return text.Line(label)
 }
 
 // headline tells the person about a result.
@@ -168,7 +156,7 @@ func explain(it item) string {
 func (r rules) openList(items []item) string {
 	var lines []string
 	for i, f := range blocking(items) {
-		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, Label(f)))
+		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, f.Label()))
 	}
 	switch {
 	case r.assigned:

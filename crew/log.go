@@ -70,7 +70,7 @@ func (c *Crew) FindLog(name string) (string, error) {
 		}
 	}
 	if len(stations) == 0 {
-		return "", errors.New("no station has run yet; start the crew with `tares factory crew up`")
+		return "", errors.New("no station has a log yet, or `tidy` has removed them; start the crew with `tares factory crew up`")
 	}
-	return "", fmt.Errorf("no station called %q has run; the latest are %s", name, strings.Join(stations[max(0, len(stations)-8):], ", "))
+	return "", fmt.Errorf("no station called %q has run, or `tidy` has removed its log; the latest are %s", name, strings.Join(stations[max(0, len(stations)-8):], ", "))
 }

@@ -71,7 +71,7 @@ func (c *Crew) Report(ctx context.Context, period time.Duration) (Report, error)
 		since = started
 	}
 	r := Report{
-		Since: since, Waiting: view.Desk, Notices: append(view.Notices, c.CutShort()...), RunCost: view.RunCost, Cost: view.Cost,
+		Since: since, Waiting: view.Desk, Notices: append(view.Notices, c.Notices(ctx)...), RunCost: view.RunCost, Cost: view.Cost,
 		Landed: []Landed{}, Open: []event.Ticket{}, Caught: []Remarked{}, Waivers: []Remarked{}, Unreviewed: []string{}, TestsRemoved: []RemovedTests{},
 	}
 	for _, t := range b.Tickets {

@@ -143,25 +143,3 @@ func (c *Crew) Died() error {
 	words := cmp.Or(strings.TrimPrefix(strings.TrimSpace(string(log)), "tares: "), "it left no word, as after a kill, a reboot or a full disk")
 	return fmt.Errorf("the supervisor has stopped: %s.\nNo work is lost; `tares factory crew up` carries on", text.Head(words, 2000))
 }
-
-// CutShort returns a notice if the last run has ended without `crew down`.
-func (c *Crew) CutShort() (notices []string) {
-	if exists(c.RunFile()) && !c.Running() {
-		notices = append(notices, c.Died().Error())
-	}
-	return notices
-}
-
-// Fits refuses settings under which open work would land somewhere else than it set out for.
-func (c *Crew) Fits(s settings.Settings) error {
-	b, err := c.Load()
-	if err != nil {
-		return err
-	}
-	for _, t := range b.Tickets {
-		if (t.HasOpenPull() || t.Onto != "" && !t.Finished()) && s.Merge != settings.MergePull {
-			return fmt.Errorf("%s is on its way through a pull request; add --merge pr until that is merged or closed", t.ID)
-		}
-	}
-	return nil
-}

@@ -99,6 +99,7 @@ func (c *Crew) tidyTicket(ctx context.Context, yard *workspace.Yard, id, tip str
 		did("removed the branch " + t.Branch() + savedAs(kept))
 	}
 	if landed != "" {
+		did("removed the logs of " + id)
 		err = yard.Source.Run(ctx, "update-ref", "-d", workspace.PinnedRef(id))
 		for _, role := range slices.AppendSeq([]board.Role{board.Builder}, maps.Keys(t.Judges)) {
 			err = errors.Join(err, os.RemoveAll(c.logPath(board.Task{Role: role, Ticket: id}.Name())))

@@ -2,6 +2,8 @@ package templates
 
 import (
 	"embed"
+	"io/fs"
+	"path"
 	"strings"
 )
 
@@ -15,9 +17,9 @@ func Station(name string, data any) string { return stations.render(name, data) 
 
 // Judges names the stations that judge each hand-in: one for each file in stations/judges.
 func Judges() (roles []string) {
-	files, _ := stationFiles.ReadDir("stations/judges") // it is built in
+	files, _ := fs.Glob(stationFiles, "stations/judges/*.md") // the pattern is well formed
 	for _, file := range files {
-		roles = append(roles, strings.TrimSuffix(file.Name(), ".md"))
+		roles = append(roles, strings.TrimSuffix(path.Base(file), ".md"))
 	}
 	return roles
 }

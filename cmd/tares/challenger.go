@@ -87,12 +87,12 @@ func printChange(ui *terminal, c challenger.Change, numbered []event.Finding) {
 	for _, f := range c.Findings {
 		switch at := slices.IndexFunc(numbered, func(n event.Finding) bool { return n.ID == f.ID }); {
 		case f.Waived:
-			ui.printf("  -  %s", ui.style.dim(challenger.Label(f)+", waived"))
+			ui.printf("  -  %s", ui.style.dim(f.Label()+", waived"))
 			continue
 		case at >= 0:
-			ui.printf("  %d. %s", at+1, ui.style.bold(challenger.Label(f)))
+			ui.printf("  %d. %s", at+1, ui.style.bold(f.Label()))
 		default:
-			ui.printf("  -  %s", challenger.Label(f))
+			ui.printf("  -  %s", f.Label())
 		}
 		for line := range strings.Lines(strings.TrimSpace(text.Plain(f.Body))) {
 			ui.printf("     %s", strings.TrimRight(line, "\n"))

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tares/challenger"
 	"tares/internal/event"
 	"tares/internal/git"
 	"tares/internal/text"
@@ -73,7 +72,7 @@ func printLogEntry(ui *terminal, e event.Event) {
 		ui.printf(indent+"unreviewed: %s", text.Line(data.Cause))
 	}
 	for _, f := range data.Findings {
-		line := challenger.Label(f)
+		line := f.Label()
 		if f.Waived && e.Type != event.ChallengeWaived {
 			line += ", waived"
 		}

@@ -63,7 +63,7 @@ func runChallengerWaive(ctx context.Context, ui *terminal, opts challengerWaiveO
 	}
 	waived, err := status.Waive(ctx, ids, opts.reason)
 	for _, f := range waived {
-		ui.printf("Waived %s", challenger.Label(f))
+		ui.printf("Waived %s", f.Label())
 	}
 	if left := len(status.Blocking) - len(waived); err == nil && left > 0 {
 		ui.notef("Still blocking: %s, numbered afresh in `tares challenger status`.", text.Count(left, "finding"))
@@ -74,7 +74,7 @@ func runChallengerWaive(ctx context.Context, ui *terminal, opts challengerWaiveO
 func askWaiver(ui *terminal, findings []event.Finding) (opts challengerWaiveOptions, err error) {
 	labels, choices := []string{"None"}, []string{""}
 	for i, f := range findings {
-		labels, choices = append(labels, fmt.Sprintf("%d. %s", i+1, challenger.Label(f))), append(choices, f.ID)
+		labels, choices = append(labels, fmt.Sprintf("%d. %s", i+1, f.Label())), append(choices, f.ID)
 	}
 	if len(findings) > 1 {
 		labels, choices = append(labels, "All of them"), append(choices, "all")
@@ -91,7 +91,7 @@ func askWaiver(ui *terminal, findings []event.Finding) (opts challengerWaiveOpti
 func completeFindings(cmd *cobra.Command, args []string, _ string) (choices []string, _ cobra.ShellCompDirective) {
 	if status, err := readChallengerStatus(cmd.Context()); err == nil && len(args) == 0 && len(status.Blocking) > 0 {
 		for i, f := range status.Blocking {
-			choices = append(choices, fmt.Sprintf("%d\t%s", i+1, challenger.Label(f)))
+			choices = append(choices, fmt.Sprintf("%d\t%s", i+1, f.Label()))
 		}
 		choices = append(choices, "all")
 	}

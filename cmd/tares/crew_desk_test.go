@@ -183,7 +183,7 @@ func TestOnlyThePersonClosesAFinding(t *testing.T) {
 	s.expect(s.answer("dispute", "waive", "it is a constant").Detail, "It runs its input", "The input is a constant")
 	s.work(3, "--challenger")
 	s.expect(s.do("crew", "status"), "T1 +merged +Dispute +FAIL", "T2 +blocked +Persist +FAIL in round 8")
-	s.expect(s.do("crew", "report"), `Waived\n +T1 +\[P1\] It runs its input +a.txt:1 +by .*: it is a constant`)
+	s.expect(s.do("crew", "report"), `Waived\n +T1 +\[P1\] It runs its input \(a.txt:1\) +by .*: it is a constant`)
 }
 
 func TestTellHaltAttachAndWatch(t *testing.T) {

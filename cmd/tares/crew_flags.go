@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"tares/crew"
 	"tares/crew/settings"
 	"tares/internal/git"
+	"tares/internal/text"
 )
 
 // crewFlags are the answers that `crew up` and `crew setup` take on the command line.
@@ -47,7 +50,7 @@ func (f *crewFlags) add(cmd *cobra.Command) {
 	flags.String("test", "", "test with `CMD` before each merge")
 	flags.Bool("trust-tests", false, "run set-up, checks and tests outside the sandbox")
 	flags.Bool("sandbox", defaults.Sandbox, "run builders' commands in Claude Code's sandbox")
-	flags.String("budget", "50", "spend at most `USD` in a run, or unlimited")
+	flags.String("budget", fmt.Sprint(defaults.Budget), "spend at most `USD` in a run, or unlimited")
 	flags.StringArrayVar(&f.set, "set", nil, "give any setting as `KEY=VALUE`, such as builder.model=opus (repeatable)")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "take the defaults, and ask nothing")
 	completeFlag(cmd, "merge", settings.MergeAuto, settings.MergeApprove, settings.MergePull)
@@ -84,6 +87,11 @@ func (f *crewFlags) open(ctx context.Context) (*crew.Crew, error) {
 	trial.Repos, f.named = []settings.Repo{{Name: "trial", Path: "."}}, []string{"trial"}
 	if err := f.assign(&trial); err != nil {
 		return nil, err
+	}
+	for _, dir := range f.dirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return nil, usageErrorf("--repo %s is not a folder; give the path of a repository", text.ShellWord(dir))
+		}
 	}
 	home := "."
 	if _, err := git.Open(ctx, home); err != nil && len(f.dirs) > 0 {

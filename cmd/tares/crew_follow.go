@@ -129,7 +129,7 @@ func seeThrough(ctx context.Context, ui *terminal, c *crew.Crew, j *journal, ask
 	if ctx.Err() != nil {
 		return errors.New("interrupted; the crew is down and its work is kept. `tares factory crew up` carries on")
 	}
-	view, err := c.View(shownFinished)
+	view, err := viewForPerson(ctx, c, shownFinished)
 	if err != nil {
 		return err
 	}

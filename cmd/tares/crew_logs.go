@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tares/crew"
+	"tares/crew/board"
 	"tares/internal/text"
 )
 
@@ -23,7 +24,7 @@ func newCrewLogsCommand(ui *terminal) *cobra.Command {
 		Example: `  tares factory crew logs T3
   tares factory crew logs reviewer-T3 --follow`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: firstArgument(completeBoard(stationNames)),
+		ValidArgsFunction: firstArgument(completeLogs),
 		RunE: withCrew(func(ctx context.Context, c *crew.Crew, args []string) error {
 			station, err := c.FindLog(strings.Join(args, ""))
 			if err != nil {
@@ -35,6 +36,19 @@ func newCrewLogsCommand(ui *terminal) *cobra.Command {
 	cmd.Flags().BoolVarP(&opts.follow, "follow", "f", false, "go on printing as the station works; with --json, one object a line")
 	addJSONFlag(cmd, &opts.asJSON)
 	return cmd
+}
+
+func completeLogs(cmd *cobra.Command, _ []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	if c, err := crew.Open(cmd.Context(), "."); err == nil { // a shell has nowhere to show an error
+		defer c.Close()
+		for _, station := range c.Logs() {
+			if ticket, builds := strings.CutPrefix(station, string(board.Builder)+"-"); builds {
+				names = append(names, ticket)
+			}
+			names = append(names, station)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 func runCrewLogs(ctx context.Context, ui *terminal, c *crew.Crew, station string, opts crewLogsOptions) error {

@@ -161,7 +161,7 @@ func (q interview) set(key, value, repo string) error {
 }
 
 func (q interview) summarize() {
-	rows := [][]string{{"Challenger", map[bool]string{true: "Codex reviews every plan and commit", false: "off"}[q.Challenger]}, {"Builders", strconv.Itoa(q.Builders)}}
+	rows := [][]string{{"Challenger", either(q.Challenger, "Codex reviews every plan and commit", "off")}, {"Builders", strconv.Itoa(q.Builders)}}
 	for _, repo := range q.Repos {
 		if len(q.Repos) > 1 {
 			rows = append(rows, []string{"Repository", repo.Path})
@@ -170,7 +170,10 @@ func (q interview) summarize() {
 	}
 	account := map[string]string{settings.AccountSubscription: "your Claude subscription", settings.AccountAPIKey: claude.APIKeyVariable}[q.Account]
 	if account == "" {
-		account = map[bool]string{true: claude.APIKeyVariable, false: "Claude Code's login"}[os.Getenv(claude.APIKeyVariable) != ""]
+		account = either(os.Getenv(claude.APIKeyVariable) != "", claude.APIKeyVariable, "Claude Code's login")
+	}
+	if !q.Sandbox || q.TrustTests {
+		rows = append(rows, []string{"Sandbox", either(q.Sandbox, "not for set-up, checks and tests", "off")})
 	}
 	rows = append(rows, []string{"Budget", budget(q.Budget) + " a run, " + budget(q.TicketBudget) + " a ticket"}, []string{"Paid by", account})
 	var shown [][]string

@@ -97,6 +97,17 @@ func TestAStationEndsWithItsKilledSupervisor(t *testing.T) {
 	s.noStrays()
 }
 
+func TestACrewStopsSpendingWhenTaresIsRemoved(t *testing.T) {
+	s := newSite(t, nil)
+	s.Claude.Handle(rehearsal.Builder, func(r rehearsal.Request) rehearsal.Reply { return rehearsal.Bash(fmt.Sprint("echo ", r.Turn()))(r) })
+	s.add("Spend for ever")
+	s.sh("mkdir ../installed; cp $(command -v tares) $(command -v tares-hook) ../installed; ../installed/tares factory " + strings.Join(upCommand(), " "))
+	s.await("the builder is at work", func() bool { return len(s.Claude.Requests()) > 2 })
+	s.sh("rm -r ../installed")
+	s.await("the supervisor has said why it left", func() bool { return strings.Contains(s.do("crew", "status"), "programs have been removed") })
+	s.noStrays()
+}
+
 func TestStalledStationsAreNudgedRestartedAndGivenUp(t *testing.T) {
 	s := newSite(t, nil)
 	s.Claude.Handle(rehearsal.Builder.On("Idle"), rehearsal.Say("I think it is done."))

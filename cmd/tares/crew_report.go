@@ -3,14 +3,15 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"tares/crew"
+	"tares/crew/settings"
 	"tares/crew/store"
+	"tares/internal/api"
 	"tares/internal/event"
 	"tares/internal/git"
 	"tares/internal/text"
@@ -18,7 +19,7 @@ import (
 
 func newCrewReportCommand(ui *terminal) *cobra.Command {
 	var asJSON bool
-	var period time.Duration
+	var period settings.Duration
 	cmd := &cobra.Command{
 		Use:   "report",
 		Short: "Say what the crew did while you were away",
@@ -27,7 +28,7 @@ your place. It covers the latest run, and at least the last 24 hours. It needs
 no server and no key.`,
 		Example: "  tares factory crew report\n  tares factory crew report --since 168h --json",
 		RunE: withCrew(func(ctx context.Context, c *crew.Crew, _ []string) error {
-			report, err := c.Report(ctx, period)
+			report, err := c.Report(ctx, period.Duration)
 			if err != nil {
 				return err
 			}
@@ -38,23 +39,27 @@ no server and no key.`,
 			return nil
 		}),
 	}
-	cmd.Flags().DurationVar(&period, "since", 0, "cover this long, such as 72h")
+	cmd.Flags().Func("since", "cover a `LENGTH` of time, such as 72h", func(typed string) error {
+		if period.UnmarshalText([]byte(typed)) != nil {
+			return errors.New("give hours or minutes, such as 72h")
+		}
+		return nil
+	})
 	addJSONFlag(cmd, &asJSON)
 	return cmd
 }
 
 func printReport(ui *terminal, r crew.Report) {
-	ui.printf("Since %s: %s landed, %d open. This run has cost %s.", recordTime(r.Since), text.Count(len(r.Landed), "ticket"), len(r.Open), dollars(r.RunCost))
+	ui.printf("Since %s: %s landed, %d open. This run has cost %s.", recordTime(r.Since), text.Count(len(r.Landed), "ticket"), len(r.Open), api.Dollars(r.RunCost))
 	section(ui, ui.style.warn("Decisions waiting")+" at `tares factory desk`", r.Waiting, func(i event.DeskItem) []string { return []string{i.ID, i.Question} })
-	section(ui, ui.style.warn("Held up"), r.Notices, func(notice string) []string { return []string{notice} })
+	section(ui, ui.style.warn("Take note"), r.Notices, func(notice string) []string { return []string{notice} })
 	section(ui, ui.style.bad("Landed UNREVIEWED")+", on your word", r.Unreviewed, func(id string) []string { return []string{id} })
 	section(ui, "Landed", r.Landed, func(l crew.Landed) []string {
-		return []string{l.ID, git.Short(l.Commit), text.Head(l.Title, 60), dollars(l.Cost), l.Diffstat, unlessZero(len(l.OnlyOn), "only on "+l.OnlyOn+" so far")}
+		return []string{l.ID, git.Short(l.Commit), text.Head(l.Title, 60), api.Dollars(l.Cost), l.Diffstat, unlessZero(len(l.OnlyOn), "only on "+l.OnlyOn+" so far")}
 	})
-	section(ui, "Still open", r.Open, func(t event.Ticket) []string { return []string{t.ID, t.State, text.Head(t.Title, 60), t.Note} })
+	section(ui, "Still open", r.Open, func(t event.Ticket) []string { return []string{t.ID, t.State, text.Head(t.Title, 60), t.Note, t.Pull} })
 	finding := func(f crew.Remarked) []string {
-		row := []string{cmp.Or(f.Ticket, "plan"), fmt.Sprintf("[P%d] %s", f.Priority, f.Title), unlessZero(len(f.File), fmt.Sprintf("%s:%d", f.File, f.Line))}
-		return append(row, strings.TrimSuffix(unlessZero(len(f.By), "by "+f.By+": "+f.Reason), ": "))
+		return []string{cmp.Or(f.Ticket, "plan"), f.Label(), strings.TrimSuffix(unlessZero(len(f.By), "by "+f.By+": "+f.Reason), ": ")}
 	}
 	section(ui, "Codex caught", r.Caught, finding)
 	section(ui, "Waived", r.Waivers, finding)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tares/crew"
+	"tares/internal/api"
 	"tares/internal/event"
 	"tares/internal/text"
 )
@@ -27,7 +28,7 @@ func newCrewStatusCommand(ui *terminal) *cobra.Command {
 stations, the desk and the cost. "ticket list" shows every ticket.`, shownFinished, crew.Recent),
 		Example: "  tares factory crew status\n  tares factory crew status --json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			view, err := viewBoard(cmd.Context(), map[bool]int{false: shownFinished, true: crew.Recent}[asJSON])
+			view, err := viewBoard(cmd.Context(), either(asJSON, crew.Recent, shownFinished))
 			switch {
 			case err != nil:
 				return err
@@ -52,9 +53,9 @@ func printBoard(ui *terminal, view event.Board) {
 	}
 	limit := ""
 	if view.Budget > 0 {
-		limit = " of " + dollars(view.Budget)
+		limit = " of " + api.Dollars(view.Budget)
 	}
-	ui.printf("%s is %s · %s%s this run · %s", ui.style.bold(strings.Join(view.Repos, ", ")), state, dollars(view.RunCost), limit, tally(view.Counts))
+	ui.printf("%s is %s · %s%s this run · %s", ui.style.bold(strings.Join(view.Repos, ", ")), state, api.Dollars(view.RunCost), limit, tally(view.Counts))
 	for _, notice := range view.Notices {
 		ui.printf("%s", ui.style.warn(text.Line(notice)))
 	}
@@ -93,9 +94,16 @@ func printTickets(ui *terminal, tickets []event.Ticket, withRepos bool) {
 			title = ui.style.dim(t.Repo+": ") + title
 		}
 		note := strings.Trim(text.Head(text.Line(t.Note), 70)+unlessZero(t.Bounces, ", "+text.Count(t.Bounces, "bounce")), ", ")
-		rows = append(rows, []string{t.ID, paintState(ui.style, t.State), title, verdict, dollars(t.Cost), ui.style.dim(note)})
+		rows = append(rows, []string{t.ID, paintState(ui.style, t.State), title, verdict, api.Dollars(t.Cost), ui.style.dim(note)})
 	}
 	ui.printTable([]string{"ID", "STATE", "TITLE", "CODEX", "COST", ""}, rows)
+}
+
+func either[T any](holds bool, yes, no T) T {
+	if holds {
+		return yes
+	}
+	return no
 }
 
 func unlessZero(n int, words string) string {
@@ -134,11 +142,11 @@ func tally(counts map[string]int) string {
 func breakdown(cost event.Cost) string {
 	var parts []string
 	for _, role := range slices.Sorted(maps.Keys(cost.Dollars)) {
-		part := role + " " + dollars(cost.Dollars[role])
+		part := role + " " + api.Dollars(cost.Dollars[role])
 		if role == "codex" {
-			part = fmt.Sprintf("codex about %s for %d tokens", dollars(cost.Dollars[role]), cost.CodexTokens)
+			part = fmt.Sprintf("codex about %s for %d tokens", api.Dollars(cost.Dollars[role]), cost.CodexTokens)
 		}
 		parts = append(parts, part)
 	}
-	return dollars(cost.Total()) + unlessZero(len(parts), " ("+strings.Join(parts, ", ")+")")
+	return api.Dollars(cost.Total()) + unlessZero(len(parts), " ("+strings.Join(parts, ", ")+")")
 }

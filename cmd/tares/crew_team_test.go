@@ -47,6 +47,26 @@ func TestTwoCrewsShareARemote(t *testing.T) {
 	}
 }
 
+func TestATicketIsNotBuiltOnABaseWithoutItsDependency(t *testing.T) {
+	s := newSite(t, nil)
+	s.sh("git clone -q --bare . ../remote.git && git remote add origin ../remote.git && git fetch -q && git branch -q -u origin/main")
+	s.add("One")
+	s.expect(s.work(0), "`git merge tares/work` takes it")
+	s.expect(s.do("ticket", "show", "T1"), "Landed on +tares/work")
+
+	s.expect(s.do(upCommand("--push")...), "Base +main, pushed to its remote")
+	s.do("ticket", "add", "Two", "--after", "T1")
+	s.expect(s.awaitDesk("stuck").Detail, "T2 comes after T1, which landed on tares/work")
+	s.do("crew", "down")
+	s.expect(s.work(1, "--push"), "T2 comes after T1", "and `git push`")
+	s.expect(s.Claude.Heard(rehearsal.Builder.On("Two")), `\A\z`)
+
+	s.sh("git merge -q tares/work && git push -q")
+	s.answer("stuck", "retry")
+	s.expect(s.work(0, "--push"), "T2 +merged", "!takes it")
+	s.expect(s.sh("git ls-tree --name-only origin/main"), "T1.txt\nT2.txt")
+}
+
 // pullSite is a site whose remote is on a scripted GitHub.
 func pullSite(t *testing.T) (*site, *github.Server) {
 	s := newSite(t, nil)

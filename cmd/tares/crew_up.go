@@ -1,11 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -113,7 +113,7 @@ func runCrewUp(ctx context.Context, ui *terminal, opts *crewUpOptions) error {
 	if err != nil {
 		return err
 	}
-	ui.notef("The crew is %s (supervisor %d).", map[bool]string{true: "already up", false: "up"}[running], supervisor.PID)
+	ui.notef("The crew is %s (supervisor %d).", either(running, "already up", "up"), supervisor.PID)
 	ensureLocalServer(ctx, ui)
 	asks := ui.interactive && !opts.yes
 	switch {
@@ -155,6 +155,8 @@ func (opts *crewUpOptions) configure(ctx context.Context, ui *terminal, c *crew.
 		err = q.confirm()
 	case joined:
 		err = q.takeAsGiven()
+	case s.Looser(c.Settings) || !maps.Equal(s.Rules().Bases, c.Settings.Rules().Bases):
+		q.summarize()
 	}
 	if err == nil {
 		err = proveSettings(ctx, ui, c, s)
@@ -181,7 +183,7 @@ func (opts *crewUpOptions) configure(ctx context.Context, ui *terminal, c *crew.
 
 // proveSettings runs the doctor's checks, and gives the stations the language servers that work.
 func proveSettings(ctx context.Context, ui *terminal, c *crew.Crew, s settings.Settings) error {
-	if err := cmp.Or(crew.CheckRepos(ctx, s), c.Fits(s)); err != nil {
+	if err := crew.CheckRepos(ctx, s); err != nil {
 		return err
 	}
 	input := doctorInput(s)
@@ -197,6 +199,9 @@ func proveSettings(ctx context.Context, ui *terminal, c *crew.Crew, s settings.S
 	printChecks(commentary, slices.DeleteFunc(slices.Clone(report.Checks), func(check doctor.Check) bool { return check.Status == doctor.OK }))
 	if report.Failed() {
 		return errors.New("a crew cannot work like this; run the fix above, and then this command again")
+	}
+	if err := c.Fits(ctx, s); err != nil {
+		return err
 	}
 	return lsp.WritePlugin(c.LanguageServers(), report.Servers)
 }

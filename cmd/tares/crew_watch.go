@@ -43,10 +43,15 @@ func runCrewWatch(ctx context.Context, ui *terminal, c *crew.Crew, asJSON bool) 
 		fmt.Fprint(ui.out, ansi.SetModeAltScreenSaveCursor+ansi.HideCursor)
 		defer fmt.Fprint(ui.out, ansi.ShowCursor+ansi.ResetModeAltScreenSaveCursor)
 	}
-	var shown string
+	var shown, noticed string
+	var notices []string
 	var entries []store.Entry
 	return poll(ctx, func() (bool, error) {
-		view, err := viewForPerson(c, shownFinished)
+		view, err := c.View(shownFinished)
+		if state := fmt.Sprint(view.SupervisorPID, view.Counts); state != noticed { // too dear for every frame
+			noticed, notices = state, c.Notices(ctx)
+		}
+		view.Notices = append(view.Notices, notices...)
 		if err != nil {
 			return false, err
 		}

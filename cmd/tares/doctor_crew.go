@@ -28,6 +28,8 @@ func doctorInput(s settings.Settings) doctor.Input {
 					fix := "git -C " + text.ShellWord(repo.Path) + " push --set-upstream " + text.ShellWord(remote) + " " + text.ShellWord(repo.Base)
 					if !errors.Is(err, crew.ErrNoRemoteBase) {
 						fix = "gh auth login"
+					} else if url, _ := (git.Repo{Dir: repo.Path}).Config(ctx, "remote."+remote+".url"); url == "" {
+						fix = "git -C " + text.ShellWord(repo.Path) + " remote add " + text.ShellWord(remote) + " URL"
 					}
 					return doctor.Check{Status: doctor.Fail, Repo: repo.Path, Detail: text.Line(err.Error()), Fix: fix}
 				}

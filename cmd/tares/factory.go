@@ -76,13 +76,13 @@ func viewBoard(ctx context.Context, finished int) (event.Board, error) {
 		return event.Board{}, err
 	}
 	defer c.Close()
-	return viewForPerson(c, finished)
+	return viewForPerson(ctx, c, finished)
 }
 
-// viewForPerson is the board, with the reason if the crew is down by no wish of theirs.
-func viewForPerson(c *crew.Crew, finished int) (event.Board, error) {
+// viewForPerson is the board, with the notices that the record has no use for.
+func viewForPerson(ctx context.Context, c *crew.Crew, finished int) (event.Board, error) {
 	view, err := c.View(finished)
-	view.Notices = append(view.Notices, c.CutShort()...)
+	view.Notices = append(view.Notices, c.Notices(ctx)...)
 	return view, err
 }
 
@@ -126,8 +126,6 @@ func stationNames(view event.Board) []cobra.Completion {
 	}
 	return append(names, ticketIDs(view)...)
 }
-
-func dollars(amount float64) string { return fmt.Sprintf("$%.2f", amount) }
 
 // indented returns quoted words, safe for a terminal, with a prefix on each line.
 func indented(prefix, words string) string {

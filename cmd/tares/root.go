@@ -14,6 +14,9 @@ func newRootCommand(ui *terminal) *cobra.Command {
 		Short: "Run a crew of Claude Code sessions, with Codex challenging every commit",
 		Example: `  tares factory crew up "Add discount codes to the cart"   # let a crew build it
   tares plugin install                                     # challenge your own sessions`,
+		Long: `Tares turns a goal into merged, tested commits. It runs a crew of Claude Code
+sessions, with Codex challenging every plan and commit. The manual is installed
+in share/doc/tares, under the same prefix as this program.`,
 		Version:       config.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -51,38 +54,7 @@ func addCobraCommands(root *cobra.Command) {
 		cmd, _, _ := root.Find(strings.Fields(path)) // each was added above
 		cmd.Example = "  " + example
 		if path == "help" {
-			cmd.Args = cobra.ArbitraryArgs
+			cmd.Args = knownCommand
 		}
 	}
-}
-
-// markUsageErrors gives wrong arguments and unknown subcommands the usage
-// status throughout the tree. A command takes no arguments unless it says so.
-func markUsageErrors(cmd *cobra.Command) {
-	if !cmd.Runnable() {
-		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	}
-	check := cmd.Args
-	if check == nil {
-		check = noArguments
-	}
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if err := check(cmd, args); err != nil {
-			return usageErrorf("%w", err)
-		}
-		return nil
-	}
-	for _, sub := range cmd.Commands() {
-		markUsageErrors(sub)
-	}
-}
-
-func noArguments(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		cmd.SuggestionsMinimumDistance = 2
-		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-			return usageErrorf("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
-		}
-	}
-	return cobra.NoArgs(cmd, args)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,13 +17,6 @@ import (
 
 func commandTree() *cobra.Command { return newRootCommand(&terminal{out: io.Discard, err: io.Discard}) }
 
-func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
-	visit(cmd)
-	for _, sub := range cmd.Commands() {
-		eachCommand(sub, visit)
-	}
-}
-
 func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	eachCommand(commandTree(), func(cmd *cobra.Command) {
 		if cmd.Short == "" || !strings.Contains(cmd.Example, cmd.CommandPath()) {
@@ -30,6 +24,32 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 		}
 		quotesIn(t, "the help of "+cmd.CommandPath(), cmd.Short+"\n"+cmd.Long+"\n```\n"+cmd.Example+"\n```\n")
 	})
+}
+
+func TestAMistypedCommandLineIsExplained(t *testing.T) {
+	for line, want := range map[string]string{
+		"crew up":                                "did you mean `tares factory crew`?",
+		"factory status":                         "did you mean `tares factory crew status`?",
+		"factory crew upp":                       "did you mean `tares factory crew up`?",
+		"help nonsense":                          `has no command "nonsense"`,
+		"version now":                            "takes no argument",
+		"factory ticket show":                    "needs ID",
+		"factory crew tell T1":                   "needs STATION|TICKET MESSAGE",
+		"factory crew up Add discount codes":     "put quotes around",
+		"factory crew up --trust-tests false":    "as in --trust-tests=false",
+		"factory crew setup --challenger Off":    "as in --challenger=false",
+		"factory crew up --push 0":               "the goal has no words",
+		"factory crew up --budget lots":          "or unlimited",
+		"factory crew report --since 7d":         "such as 72h",
+		"factory crew report --since=-1h":        "such as 72h",
+		"factory crew up --repo /no/such/folder": "not a folder",
+	} {
+		root := commandTree()
+		root.SetArgs(strings.Fields(line))
+		if exit, ok := errors.AsType[exitError](root.Execute()); !ok || exit.status != exitUsage || !strings.Contains(exit.Error(), want) {
+			t.Errorf("tares %s: got %q, want a usage error with %q", line, exit, want)
+		}
+	}
 }
 
 func TestTheManualQuotesOnlyRealCommands(t *testing.T) {

@@ -64,7 +64,7 @@ func printTicket(ui *terminal, t event.TicketRecord, story []store.Entry) {
 	var facts [][]string
 	for _, fact := range [][]string{
 		{"Note", t.Note}, {"Repository", t.Repo}, {"Goal", t.Goal}, {"After", strings.Join(t.After, ", ")}, {"Branch", t.Branch},
-		{"Commit", git.Short(t.Commit)}, {"Pull request", t.Pull}, {"Codex", t.Verdict}, {"Cost", breakdown(t.Breakdown)},
+		{"Commit", git.Short(t.Commit)}, {"Landed on", t.LandedOn}, {"Pull request", t.Pull}, {"Codex", t.Verdict}, {"Cost", breakdown(t.Breakdown)},
 	} {
 		if fact[1] != "" {
 			facts = append(facts, []string{ui.style.dim(fact[0]), text.Line(fact[1])})
@@ -79,7 +79,7 @@ func printTicket(ui *terminal, t event.TicketRecord, story []store.Entry) {
 	passage("Body", t.Body)
 	passage("The builder's summary", t.Summary)
 	for _, review := range t.Reviews {
-		passage("The "+review.Judge+map[bool]string{true: " passed ", false: " sent back "}[review.Passed]+git.Short(review.Commit), review.Notes)
+		passage("The "+review.Judge+either(review.Passed, " passed ", " sent back ")+git.Short(review.Commit), review.Notes)
 	}
 	if len(story) > 0 {
 		ui.printf("")

@@ -51,7 +51,8 @@ type Board struct {
 
 // Rules are the settings that the board needs.
 type Rules struct {
-	Repos        []string // the first is the default
+	Repos        []string          // the first is the default
+	Bases        map[string]string // where each one's work lands, as people call it
 	Builders     int
 	Budget       float64 // dollars a run; 0 is unlimited
 	TicketBudget float64

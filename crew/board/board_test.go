@@ -13,6 +13,12 @@ import (
 	"tares/internal/proc"
 )
 
+// These tests name each task that runs, so they keep to the reviewer, whatever judges have been added.
+func TestMain(m *testing.M) {
+	roles = slices.DeleteFunc(roles, func(r role) bool { return r.judge && r.name != Reviewer })
+	m.Run()
+}
+
 // table is a board in a test, with a clock that moves only when told.
 type table struct {
 	*Board
@@ -262,7 +268,7 @@ func TestANightAsleepCostsAStationNothing(t *testing.T) {
 
 func TestEveryJudgeMustPassAHandIn(t *testing.T) {
 	defer func(shipped []role) { roles = shipped }(roles)
-	roles = slices.Concat(roles, judges("auditor"))
+	roles = slices.Concat(roles, judges("api-checker"))
 	b := newTable(t, 1, "")
 	judge := func(name string, passed bool) {
 		task := b.task(name)
@@ -270,14 +276,14 @@ func TestEveryJudgeMustPassAHandIn(t *testing.T) {
 		b.TurnEnded(task, "")
 	}
 	b.handIn("T1")
-	b.runs("reviewer-T1 auditor-T1")
+	b.runs("reviewer-T1 api-checker-T1")
 	judge("reviewer-T1", true)
-	b.runs("auditor-T1")
-	judge("auditor-T1", false)
+	b.runs("api-checker-T1")
+	judge("api-checker-T1", false)
 	b.runs("builder-T1")
 
 	b.handIn("T1")
-	judge("auditor-T1", true)
+	judge("api-checker-T1", true)
 	b.runs("reviewer-T1") // its pass was for other work
 	judge("reviewer-T1", true)
 	b.runs("queue-app")

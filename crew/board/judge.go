@@ -70,7 +70,7 @@ func (b *Board) Verdict(task Task, passed bool, notes string) error {
 	b.conclude(task)
 	t.Reviews = append(t.Reviews, event.Review{Judge: string(task.Role), Commit: t.HandIn.To, Passed: passed, Notes: notes})
 	if !passed {
-		b.Bounce(t, Bounce{Cause: Changes, Evidence: notes})
+		b.Bounce(t, Bounce{Cause: Cause("the " + task.Role + " asked for changes"), Evidence: notes})
 		return nil
 	}
 	t.HandIn.Passed = append(t.HandIn.Passed, task.Role)

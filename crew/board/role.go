@@ -160,8 +160,11 @@ func (b *Board) AtWork(task Task) bool {
 
 // Station finds a station by its name, or a ticket's builder by the ticket's id.
 func (b *Board) Station(name string) (Station, error) {
-	role, subject, _ := strings.Cut(strings.ToLower(strings.TrimSpace(name)), "-")
-	if b.Ticket(role) != nil {
+	role, subject := strings.ToLower(strings.TrimSpace(name)), ""
+	if i := strings.LastIndex(role, "-"); i >= 0 { // a role may have dashes of its own
+		role, subject = role[:i], role[i+1:]
+	}
+	if subject == "" && b.Ticket(role) != nil {
 		role, subject = string(Builder), role
 	}
 	switch p := b.post(Task{Role: Role(role), Ticket: subject, Goal: strings.ToUpper(subject)}); {

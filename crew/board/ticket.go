@@ -64,8 +64,9 @@ type Ticket struct {
 	Replan     bool     // it waits for the orchestrator to rethink it
 	Replans    int
 
-	Landing *Range // saved before the base moves, and kept once it has
-	Pull    *Pull
+	Landing  *Range // saved before the base moves, and kept once it has
+	LandedOn string // its repository's base at the time
+	Pull     *Pull
 
 	Changes   []Change
 	Waived    bool // the person has let a finding pass
@@ -266,7 +267,7 @@ func (b *Board) Retry(id string) error {
 			return b.Answer(item.ID, "retry", "")
 		}
 	}
-	return fmt.Errorf("%s is %s, with nothing to retry; `tares factory ticket show %[1]s` says what it waits for", t.ID, b.state(t))
+	return fmt.Errorf("%s is %s, with nothing to retry; `tares factory ticket show %[1]s` says more", t.ID, b.state(t))
 }
 
 func (b *Board) revive(t *Ticket) {
@@ -308,4 +309,14 @@ func (b *Board) waiters() map[string][]*Ticket {
 		}
 	}
 	return waiters
+}
+
+// BuiltElsewhere returns the tickets that t comes after which have landed on another base than this one.
+func (b *Board) BuiltElsewhere(t *Ticket, base string) (elsewhere []*Ticket) {
+	for _, id := range t.After {
+		if other := b.Ticket(id); other.Stage == Merged && other.Repo == t.Repo && other.Onto == "" && other.Carrier == "" && other.LandedOn != base {
+			elsewhere = append(elsewhere, other)
+		}
+	}
+	return elsewhere
 }

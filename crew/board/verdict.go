@@ -1,7 +1,6 @@
 package board
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ func (b *Board) Challenged(t *Ticket, subject string, round int, verdict event.V
 		kind, detail = Trouble, review.Cause
 	}
 	for _, f := range review.Findings {
-		detail += fmt.Sprintf("; [P%d] %s", f.Priority, f.Title)
+		detail += "; " + f.Label()
 	}
 	if detail = strings.TrimPrefix(detail, "; "); detail != "" {
 		detail = ": " + detail

@@ -49,7 +49,7 @@ func (b *Board) note(t *Ticket) string {
 	case t.Builder.Pending() > 0:
 		return "message pending"
 	case t.Stage == Merging && t.awaitsForge():
-		return t.Pull.Note
+		return fmt.Sprintf("#%d: %s", t.Pull.Number, t.Pull.Note)
 	case t.Stage == Merging && b.Queues[t.Repo] != nil:
 		return b.Queues[t.Repo].Obstacle
 	}
@@ -80,6 +80,9 @@ func (b *Board) Record(t *Ticket) event.TicketRecord {
 	record.Spans = t.Spans
 	if t.HandIn != nil {
 		record.Summary, record.Commit = t.HandIn.Summary, t.Work().To
+	}
+	if t.Onto == "" {
+		record.LandedOn = t.LandedOn
 	}
 	return record
 }

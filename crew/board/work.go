@@ -85,9 +85,8 @@ type Bounce struct {
 // Cause names a kind of bounce in the journal and in the builder's message.
 type Cause string
 
-// The causes.
+// The causes, other than a judge's verdict.
 const (
-	Changes  Cause = "the reviewer asked for changes"
 	RedCheck Cause = "the check failed"
 	RedTests Cause = "the tests failed"
 	Conflict Cause = "it conflicts with the base"
@@ -155,7 +154,7 @@ func (b *Board) RaiseFindings(t *Ticket, kind Kind, findings []event.Finding, ev
 	item := Item{Kind: kind, Ticket: t.ID, Question: fmt.Sprintf("Codex still objects to %s after its last round. Waive?", t.ID)}
 	for _, f := range findings {
 		item.Findings = append(item.Findings, f.ID)
-		item.Detail += fmt.Sprintf("[P%d] %s (%s:%d)\n%s\n\n", f.Priority, f.Title, f.File, f.Line, f.Body)
+		item.Detail += f.Label() + "\n" + f.Body + "\n\n"
 	}
 	if kind == Disputed {
 		item.Question = fmt.Sprintf("The builder of %s disputes %s. Waive?", t.ID, text.Count(len(findings), "finding"))
@@ -185,7 +184,7 @@ func (b *Board) Read(repo string, offset int64) { put(&b.History, repo, offset) 
 
 // Merged records that a ticket is on its branch, and releases those that wait for it.
 func (b *Board) Merged(t *Ticket, landed Range) {
-	t.Landing = &landed
+	t.Landing, t.LandedOn = &landed, b.Rules.Bases[t.Repo]
 	b.finish(t, Merged)
 	for _, id := range t.Carries {
 		b.Ticket(id).Onto = ""

@@ -76,7 +76,7 @@ func (s *Settings) Set(assignment string, repo *Repo) error {
 	if !known {
 		return unknownKey(key)
 	}
-	wrong := fmt.Errorf("%q: %s", assignment, takes(key, kind))
+	wrong := fmt.Errorf("%q: %s takes %s", assignment, key, forms[kind].typed)
 	if kind == reflect.String || kind == reflect.Struct {
 		quoted, _ := toml.Marshal(map[string]string{"v": value}) // a string always encodes
 		value = strings.TrimPrefix(string(quoted), "v = ")

@@ -26,21 +26,20 @@ func explain(fault *toml.DecodeError, line string) string {
 		cause = unknownKey(name).Error()
 		for key, kind := range keys() {
 			if lastPart(key) == lastPart(name) {
-				cause = takes(name, kind)
+				cause = name + " takes " + forms[kind].written
 			}
 		}
 	}
 	return cause + "\n  " + text.Head(line, 200)
 }
 
-func takes(name string, kind reflect.Kind) string {
-	return name + " takes " + map[reflect.Kind]string{
-		reflect.Bool:    "true or false, in lower case and without quotes",
-		reflect.Int:     "a whole number such as 4, without quotes",
-		reflect.Float64: "a number such as 12.5, without quotes, commas or a currency; a budget of inf is unlimited",
-		reflect.String:  `text in straight quotes, as in 'npm test'`,
-		reflect.Struct:  `a length of time in quotes, such as "90s" or "10m"`,
-	}[kind]
+// forms says how each kind of value is typed in a flag, and how it is written in the file.
+var forms = map[reflect.Kind]struct{ typed, written string }{
+	reflect.Bool:    {"true or false", "true or false, in lower case and without quotes"},
+	reflect.Int:     {"a whole number such as 4", "a whole number such as 4, without quotes"},
+	reflect.Float64: {"a number such as 12.5, or unlimited for a budget", "a number such as 12.5, without quotes, commas or a currency; a budget of inf is unlimited"},
+	reflect.String:  {"text", `text in straight quotes, as in 'npm test'`},
+	reflect.Struct:  {"a length of time such as 90s or 10m", `a length of time in quotes, such as "90s" or "10m"`},
 }
 
 // checkAmbiguity refuses what TOML allows but can be read in two ways: one

@@ -176,10 +176,13 @@ func (s Settings) Rules() board.Rules {
 	rules := board.Rules{
 		Builders: s.Builders, Budget: finite(s.Budget), TicketBudget: finite(s.TicketBudget),
 		Approve: s.Merge == MergeApprove, Pulls: s.Merge == MergePull, GoalPulls: s.Merge == MergePull && s.PullRequests == "goal",
-		Checks: map[string]bool{}, Release: s.Release != "", Pause: s.Timing.Pause.Duration,
+		Bases: map[string]string{}, Checks: map[string]bool{}, Release: s.Release != "", Pause: s.Timing.Pause.Duration,
 	}
 	for _, repo := range s.Repos {
 		rules.Repos, rules.Checks[repo.Name] = append(rules.Repos, repo.Name), repo.Check != ""
+		if rules.Bases[repo.Name] = repo.Base; s.Remote() {
+			rules.Bases[repo.Name] = "the remote's " + repo.Base
+		}
 	}
 	return rules
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"tares/challenger"
+	"tares/crew"
 	"tares/crew/board"
 	"tares/crew/workspace"
 	"tares/internal/claude"
@@ -31,6 +32,11 @@ type builder struct {
 func (s *shift) builderPost(ctx context.Context, task board.Task, guest string, p *post) error {
 	t, yard, base, err := s.ticketOnBase(ctx, task.Ticket)
 	if err != nil {
+		return err
+	}
+	var elsewhere []*board.Ticket
+	s.look(func(b *board.Board) { elsewhere = b.BuiltElsewhere(t, b.Rules.Bases[t.Repo]) })
+	if err := crew.CheckFoundations(ctx, yard, t, elsewhere); err != nil {
 		return err
 	}
 	w := yard.Workspace(t.ID)

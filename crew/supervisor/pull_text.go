@@ -31,9 +31,12 @@ func (l pullLine) present(ctx context.Context, hub *forge.Client, t *board.Ticke
 	}
 	// An account cannot approve its own pull request, so the verdict is a comment and a status.
 	verdict := "Made by Tares from work that the crew's reviewer passed"
-	if len(t.Reviews) > 0 {
-		review := t.Reviews[len(t.Reviews)-1]
-		verdict, err = "The crew's reviewer passed it", hub.Comment(ctx, opened.Number, "verdict "+review.Commit, templates.Station("pull-verdict", review))
+	heard := map[string]bool{}
+	for _, review := range slices.Backward(t.Reviews) {
+		if !heard[review.Judge] { // each judge's last word is its pass
+			heard[review.Judge], verdict = true, "The crew's reviewer passed it"
+			err = errors.Join(err, hub.Comment(ctx, opened.Number, review.Judge+" "+review.Commit, templates.Station("pull-verdict", review)))
+		}
 	}
 	err = errors.Join(err, hub.SetStatus(ctx, pull.Pushing, "review", forge.Passed, verdict))
 	switch {
@@ -59,11 +62,10 @@ func (l pullLine) describe(t *board.Ticket) (string, error) {
 				e.Labels[event.LabelRound], data.Subject, git.Short(e.Labels[event.LabelCommit]), e.Labels[event.LabelVerdict]))
 		}
 		for _, f := range data.Findings {
-			finding := fmt.Sprintf("[P%d] %s (%s:%d)", f.Priority, text.Line(f.Title), f.File, f.Line)
 			if e.Type == event.ChallengeWaived {
-				page.Waivers = append(page.Waivers, fmt.Sprintf("%s, waived by %s: %s", finding, data.By, data.Reason))
+				page.Waivers = append(page.Waivers, fmt.Sprintf("%s, waived by %s: %s", f.Label(), data.By, data.Reason))
 			} else {
-				page.Rounds = append(page.Rounds, "  "+finding)
+				page.Rounds = append(page.Rounds, "  "+f.Label())
 			}
 		}
 	})

@@ -150,7 +150,7 @@ func (s *shift) loop(pokes <-chan os.Signal) error {
 		case <-changed:
 			continue
 		case <-s.ctx.Done():
-			if cause := context.Cause(s.ctx); errors.Is(cause, errUnsaved) {
+			if cause, ok := errors.AsType[fatal](context.Cause(s.ctx)); ok {
 				return cause
 			}
 			return nil
@@ -174,8 +174,8 @@ func reclaimConversations(b *board.Board) error {
 	return nil
 }
 
-// errUnsaved ends the run: to act without saving could lose or repeat work.
-var errUnsaved = errors.New("a change could not be saved")
+// fatal is a fault that ends the run.
+type fatal struct{ error }
 
 // update saves a change, then acts on the board that results.
 func (s *shift) update(change func(*board.Board) error) error {
@@ -192,7 +192,7 @@ func (s *shift) update(change func(*board.Board) error) error {
 	})
 	if err != nil {
 		if refusal == nil {
-			s.abort(fmt.Errorf("%w: %w", errUnsaved, err))
+			s.abort(fatal{fmt.Errorf("a change could not be saved: %w", err)}) // to act on it could lose or repeat work
 		}
 		return err
 	}

@@ -1,5 +1,11 @@
 package event
 
+import (
+	"fmt"
+
+	"tares/internal/text"
+)
+
 // The challenger's events. Their data is a Challenge.
 const (
 	ChallengePlan   = "challenge_plan"
@@ -66,6 +72,18 @@ type Finding struct {
 	Excerpt     string `json:"excerpt,omitempty"`
 	ExcerptLine int    `json:"excerpt_line,omitempty"`
 	Waived      bool   `json:"waived,omitempty"`
+}
+
+// Label returns the finding on one line, safe to print.
+func (f Finding) Label() string {
+	label := fmt.Sprintf("[P%d] %s", f.Priority, f.Title)
+	switch {
+	case f.File != "" && f.Line > 0:
+		label += fmt.Sprintf(" (%s:%d)", f.File, f.Line)
+	case f.File != "":
+		label += " (" + f.File + ")"
+	}
+	return text.Line(label)
 }
 
 // Tokens is what a Codex run used. Input includes Cached.

@@ -118,6 +118,7 @@ func (c Cost) Total() (total float64) {
 // challenge events with its LabelCrew and LabelTicket.
 type TicketRecord struct {
 	Ticket
+	LandedOn  string   `json:"landed_on,omitempty"`
 	Body      string   `json:"body"`
 	Summary   string   `json:"summary,omitempty"` // the builder's, at hand-in
 	Commit    string   `json:"commit,omitempty"`  // as handed in, or as landed

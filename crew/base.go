@@ -1,0 +1,78 @@
+package crew
+
+import (
+	"context"
+	"fmt"
+
+	"tares/crew/board"
+	"tares/crew/settings"
+	"tares/crew/workspace"
+	"tares/internal/git"
+)
+
+// Fits refuses settings under which open work would land somewhere else than it set out for.
+func (c *Crew) Fits(ctx context.Context, s settings.Settings) error {
+	b, err := c.Load()
+	if err != nil {
+		return err
+	}
+	bases := s.Rules().Bases
+	for _, t := range b.Tickets {
+		if (t.HasOpenPull() || t.Onto != "" && !t.Finished()) && s.Merge != settings.MergePull {
+			return fmt.Errorf("%s is on its way through a pull request; add --merge pr until that is merged or closed", t.ID)
+		}
+		if elsewhere := b.BuiltElsewhere(t, bases[t.Repo]); len(elsewhere) > 0 && !t.Finished() && s.Repo(t.Repo) != nil {
+			yard, err := workspace.NewYard(ctx, c.Path("work"), *s.Repo(t.Repo), s.Remote(), workspace.NewRunner(s))
+			if err == nil {
+				err = CheckFoundations(ctx, yard, t, elsewhere)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// CheckFoundations refuses a ticket whose base lacks one of those that it comes after, which were built elsewhere.
+func CheckFoundations(ctx context.Context, yard *workspace.Yard, t *board.Ticket, elsewhere []*board.Ticket) error {
+	for _, other := range elsewhere {
+		base, err := yard.Recent(ctx, t.Onto)
+		if err != nil {
+			return err
+		}
+		if there, _ := yard.Source.IsAncestor(ctx, other.Work().To, base.Commit); !there { // a commit that is gone is not there either
+			merge := "`git merge " + git.Short(other.Work().To) + "` on " + yard.Base
+			if yard.Remote != "" {
+				merge += ", and `git push`"
+			}
+			return fmt.Errorf("%s comes after %s, which landed on %s and is not on this run's base; run %s, or drop its dependencies with `tares factory ticket edit %[1]s --after ''`",
+				t.ID, other.ID, other.LandedOn, merge)
+		}
+	}
+	return nil
+}
+
+// Notices says what only the crew's files and git can show: that its last run was
+// cut short, and that work has landed where the person may not look.
+func (c *Crew) Notices(ctx context.Context) (notices []string) {
+	if exists(c.RunFile()) && !c.Running() {
+		notices = append(notices, c.Died().Error())
+	}
+	for _, repo := range c.Settings.Repos {
+		if repo.Base == WorkBranch && untaken(ctx, git.Repo{Dir: repo.Path}) {
+			notices = append(notices, fmt.Sprintf("Work has landed on %s, and your checkout of %s lacks it; `git merge %[1]s` takes it.", WorkBranch, repo.Name))
+		}
+	}
+	return notices
+}
+
+// untaken reports whether merging WorkBranch would change the checkout. It would not if the person has squashed or rebased that work.
+func untaken(ctx context.Context, repo git.Repo) bool {
+	if taken, err := repo.IsAncestor(ctx, WorkBranch, "HEAD"); taken || err != nil {
+		return false
+	}
+	head, _ := repo.Tip(ctx, "HEAD")
+	merged, _ := repo.MergeTree(ctx, head.Commit, WorkBranch) // a conflict gives no tree
+	return merged != head.Tree
+}
