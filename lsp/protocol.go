@@ -92,6 +92,17 @@ func (p *initializeParams) apply(launch Launch) {
 	}
 }
 
+// offerToPull adds what the relay can do beyond Claude Code. Some servers
+// advertise pulled diagnostics to all, but serve them only to a client that says so.
+func (p *initializeParams) offerToPull() {
+	all, documents := map[string]json.RawMessage{}, map[string]json.RawMessage{}
+	if json.Unmarshal(p.Capabilities, &all) == nil && json.Unmarshal(all["textDocument"], &documents) == nil && documents != nil {
+		documents["diagnostic"] = json.RawMessage("{}")
+		all["textDocument"] = encode(documents)
+		p.Capabilities = encode(all)
+	}
+}
+
 func fileURI(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
 
 // filePath is how documents are compared, since each program escapes URIs in its own way.

@@ -91,6 +91,7 @@ func (r *relay) fromClient(m message) {
 		var params initializeParams
 		if json.Unmarshal(m.Params, &params) == nil {
 			params.apply(r.launch)
+			params.offerToPull()
 			m.Params = encode(params)
 		}
 		r.mu.Lock()

@@ -22,6 +22,7 @@ func (*tape) Close() error              { return nil }
 func FuzzRelay(f *testing.F) {
 	f.Add(`{"id":1,"method":"initialize","params":{"rootUri":"file:///workspace"}}`)
 	f.Add(`{"method":"textDocument/didOpen","params":{"textDocument":{"uri":"%","version":-1}}}`)
+	f.Add(`{"id":1,"method":"initialize","params":{"capabilities":{"textDocument":null}}}`)
 	f.Add(`{"id":"tares-1","result":null}`)
 	f.Fuzz(func(t *testing.T, said string) {
 		var m message
@@ -47,6 +48,15 @@ func FuzzRelay(f *testing.F) {
 			t.Errorf("the server heard %s", encode(server.heard))
 		}
 	})
+}
+
+func TestRelayTellsTheServerThatItPulls(t *testing.T) {
+	server := &tape{}
+	r := &relay{server: server, board: &board{}}
+	r.fromClient(newMessage(methodInitialize, initializeParams{Capabilities: json.RawMessage(`{"textDocument":{"hover":{}},"workspace":{}}`)}))
+	if heard := string(server.heard[0].Params); !strings.Contains(heard, `{"textDocument":{"diagnostic":{},"hover":{}},"workspace":{}}`) {
+		t.Errorf("the server starts with %s", heard)
+	}
 }
 
 func TestRelayDropsLateAndRepeatedReports(t *testing.T) {

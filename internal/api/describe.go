@@ -62,14 +62,14 @@ func (e Event) describeChallenge() (who, what string) {
 	case event.ChallengeWaived:
 		who, lines[0] = "Person", strings.TrimSpace(fmt.Sprintf("%s waived %s. %s", e.Sender, text.Count(len(c.Findings), "finding"), c.Reason))
 	}
+	if review.Verdict == event.Pass && len(c.Findings) == 0 {
+		lines[0] += ", no findings"
+	}
 	if c.Cause != "" {
 		lines = append(lines, fmt.Sprintf("%s: %s", review.Verdict, c.Cause))
 	}
 	for _, f := range c.Findings {
-		line := fmt.Sprintf("[P%d] %s", f.Priority, f.Title)
-		if f.File != "" {
-			line += fmt.Sprintf(" (%s:%d)", f.File, f.Line)
-		}
+		line := f.Label()
 		if f.Waived {
 			line += " (waived)"
 		}

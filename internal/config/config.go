@@ -50,7 +50,7 @@ func Binary(name string) (string, error) {
 	}
 	path := filepath.Join(filepath.Dir(self), name)
 	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("%s is not beside %s; install both again, with `make install` or from the package", name, self)
+		return "", fmt.Errorf("%s is not beside %s; install both again, from the archive or the package, or with `make install`", name, self)
 	}
 	return path, nil
 }

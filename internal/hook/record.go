@@ -58,7 +58,8 @@ func record(ctx context.Context, in *Input) (reply challenger.Reply) {
 	if !reflect.DeepEqual(note, saved) {
 		err = errors.Join(err, s.Save(note))
 	}
-	if !note.Private || in.Event == "SessionStart" || !s.Empty() {
+	// A session that was marked for a time has an end to report.
+	if !note.Private || in.Event == "SessionStart" || in.Event == "SessionEnd" || !s.Empty() {
 		err = errors.Join(err, s.Wake())
 	}
 	if err != nil && (in.Event == "SessionStart" || in.Event == "Stop") {

@@ -139,7 +139,7 @@ func sampleCrew() []event.Event {
 	record := event.TicketRecord{
 		Ticket: merged, Body: "Read codes such as `SAVE10`.", Summary: "Added the parser, with tests.", Commit: "9c1d4e7ab", Sessions: []string{"builder-session"},
 		Diff:    "diff --git a/src/code.ts b/src/code.ts\nindex 1..2 100644\n--- a/src/code.ts\n+++ b/src/code.ts\n@@ -1,2 +1,2 @@\n export function parse(code: string) {\n-  return null;\n+  return CODES[code.toUpperCase()];\n",
-		Reviews: []event.Review{{Commit: "9c1d4e7ab", Passed: true, Notes: "Meets the ticket."}}, Breakdown: event.Cost{Dollars: map[string]float64{"builder": 0.9, "reviewer": 0.22}},
+		Reviews: []event.Review{{Judge: "reviewer", Commit: "9c1d4e7ab", Passed: true, Notes: "Meets the ticket."}}, Breakdown: event.Cost{Dollars: map[string]float64{"builder": 0.9, "reviewer": 0.22}},
 	}
 	record.Spans = []event.Span{span("prepare", 30, 29), span("builder", 29, 19), span("reviewer", 19, 16), span("queue", 16, 14)}
 	station := &script{id: "builder-session", repo: "shop", branch: "tares/T1", at: time.Now().Add(-30 * time.Minute), labels: map[string]string{event.LabelCrew: "shop-1", event.LabelTicket: "T1"}}

@@ -107,8 +107,12 @@ func newTimeline(crew store.Crew, recorded []event.Ticket) timeline {
 	for i, row := range t.Rows {
 		for _, span := range row.Spans {
 			took := cmp.Or(span.End, now).Sub(span.Start)
+			work := span.Work
+			if work != "tests" && !slices.Contains(t.Works, work) {
+				work = "reviewer" // it is another judge
+			}
 			t.Rows[i].Bars = append(t.Rows[i].Bars, timelineBar{
-				span.Work, percent(span.Start.Sub(t.From).Seconds(), length), percent(max(took.Seconds(), length/400), length), span.Work + ": " + api.Duration(took),
+				work, percent(span.Start.Sub(t.From).Seconds(), length), percent(max(took.Seconds(), length/400), length), span.Work + ": " + api.Duration(took),
 			})
 		}
 	}

@@ -92,7 +92,7 @@ func (w *Writer) gatherCrew(ctx context.Context, d *dossier) error {
 			return err
 		}
 		for _, review := range slices.Backward(ticket.Reviews) {
-			told.prepend(useful, fmt.Sprintf("Reviewer (passed: %t)", review.Passed), text.Head(review.Notes, 1000))
+			told.prepend(useful, fmt.Sprintf("The %s (passed: %t)", review.Judge, review.Passed), text.Head(review.Notes, 1000))
 		}
 		for _, e := range slices.Backward(events) {
 			told.prependEvent(e)
