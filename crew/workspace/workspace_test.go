@@ -317,9 +317,10 @@ func FuzzSurvey(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, out string) {
-		caches, registries := parseSurvey(out+"\n/usual\nhttps://usual.example/path\n", "/code/app")
+		project := "/code/app/"
+		caches, registries := parseSurvey(out+"\n/usual\nhttps://usual.example/path\n", project)
 		for _, cache := range caches {
-			if clean := strings.TrimSuffix(filepath.Clean(cache), "/") + "/"; strings.HasPrefix("/code/app/", clean) || strings.HasPrefix(clean, "/code/app/") || strings.Contains(cache, "*") {
+			if clean := strings.TrimSuffix(filepath.Clean(cache), "/") + "/"; strings.HasPrefix(project, clean) || strings.HasPrefix(clean, project) || strings.Contains(cache, "*") {
 				t.Errorf("a builder could write to %q", cache)
 			}
 		}
