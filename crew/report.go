@@ -5,8 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"tares/challenger"
 	"tares/challenger/lens"
@@ -89,17 +93,25 @@ func (c *Crew) Report(ctx context.Context, period time.Duration) (Report, error)
 
 func (c *Crew) reportLanded(ctx context.Context, r *Report) error {
 	finished, err := c.Store.Finished(r.Since)
-	for _, t := range finished {
-		if t.Stage != board.Merged {
-			continue
-		}
-		// The commits are gone if the person has since rewritten the base and collected the garbage.
-		stat, _ := c.Diff(ctx, t, "--shortstat")
-		r.Landed = append(r.Landed, Landed{t.ID, t.Title, t.Work().To, strings.TrimSpace(stat), t.Cost.Total(), t.Onto})
+	merged := slices.DeleteFunc(finished, func(t *board.Ticket) bool { return t.Stage != board.Merged })
+	stats, removed := make([]string, len(merged)), make([][]string, len(merged))
+	var reading errgroup.Group
+	reading.SetLimit(2 * runtime.NumCPU()) // starting git is all of a long report's time
+	for i, t := range merged {
+		reading.Go(func() error {
+			// The commits are gone if the person has since rewritten the base and collected the garbage.
+			stats[i], _ = c.Diff(ctx, t, "--shortstat")
+			removed[i] = c.removedTests(ctx, t)
+			return ctx.Err()
+		})
+	}
+	err = errors.Join(err, reading.Wait())
+	for i, t := range merged {
+		r.Landed = append(r.Landed, Landed{t.ID, t.Title, t.Work().To, strings.TrimSpace(stats[i]), t.Cost.Total(), t.Onto})
 		if t.Unreviewed {
 			r.Unreviewed = append(r.Unreviewed, t.ID)
 		}
-		for _, what := range c.removedTests(ctx, t) {
+		for _, what := range removed[i] {
 			r.TestsRemoved = append(r.TestsRemoved, RemovedTests{t.ID, what})
 		}
 	}
