@@ -66,7 +66,8 @@ func ParseOptions(lookUp func(name string) string) (Options, error) {
 	o := Options{
 		Mode:     choose("challenger_mode", Strict, Advise),
 		Sandbox:  choose("codex_sandbox", codex.ReadOnly, codex.WorkspaceWrite, codex.FullAccess),
-		CodexBin: lookUp("codex_bin"), Model: lookUp("codex_model"), Effort: strings.ToLower(lookUp("codex_effort")),
+		Effort:   choose("codex_effort", codex.Efforts...),
+		CodexBin: lookUp("codex_bin"), Model: lookUp("codex_model"),
 	}
 	if rest, inHome := strings.CutPrefix(o.CodexBin, "~/"); inHome {
 		o.CodexBin = filepath.Join(os.Getenv("HOME"), rest)

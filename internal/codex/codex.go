@@ -24,6 +24,9 @@ const (
 	FullAccess     = "danger-full-access"
 )
 
+// Efforts are the reasoning efforts that Codex knows. Not every model takes each.
+var Efforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra", "persistent"}
+
 // InstallCommand installs or updates the Codex CLI.
 const InstallCommand = "npm install -g @openai/codex"
 
