@@ -41,7 +41,7 @@ func CheckFoundations(ctx context.Context, yard *workspace.Yard, t *board.Ticket
 		if err != nil {
 			return err
 		}
-		if there, _ := yard.Source.IsAncestor(ctx, other.Work().To, base.Commit); !there { // a commit that is gone is not there either
+		if !holds(ctx, yard.Source.Repo, base.Commit, other.Work().To) {
 			merge := "`git merge " + git.Short(other.Work().To) + "` on " + yard.Base
 			if yard.Remote != "" {
 				merge += ", and `git push`"
@@ -60,19 +60,23 @@ func (c *Crew) Notices(ctx context.Context) (notices []string) {
 		notices = append(notices, c.Died().Error())
 	}
 	for _, repo := range c.Settings.Repos {
-		if repo.Base == WorkBranch && untaken(ctx, git.Repo{Dir: repo.Path}) {
+		if repo.Base != WorkBranch {
+			continue
+		}
+		source := git.Repo{Dir: repo.Path}
+		if work, _ := source.Resolve(ctx, "refs/heads/"+WorkBranch); work != "" && !holds(ctx, source, "HEAD", work) {
 			notices = append(notices, fmt.Sprintf("Work has landed on %s, and your checkout of %s lacks it; `git merge %[1]s` takes it.", WorkBranch, repo.Name))
 		}
 	}
 	return notices
 }
 
-// untaken reports whether merging WorkBranch would change the checkout. It would not if the person has squashed or rebased that work.
-func untaken(ctx context.Context, repo git.Repo) bool {
-	if taken, err := repo.IsAncestor(ctx, WorkBranch, "HEAD"); taken || err != nil {
-		return false
+// holds reports whether a commit's work is in tip, even if the person has squashed or rebased it there.
+func holds(ctx context.Context, repo git.Repo, tip, commit string) bool {
+	if ancestor, _ := repo.IsAncestor(ctx, commit, tip); ancestor {
+		return true
 	}
-	head, _ := repo.Tip(ctx, "HEAD")
-	merged, _ := repo.MergeTree(ctx, head.Commit, WorkBranch) // a conflict gives no tree
-	return merged != head.Tree
+	head, err := repo.Tip(ctx, tip)
+	merged, _ := repo.MergeTree(ctx, tip, commit) // a conflict, or a commit that is gone, gives no tree
+	return err == nil && merged == head.Tree
 }

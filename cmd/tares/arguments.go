@@ -2,9 +2,12 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"tares/internal/text"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -29,19 +32,28 @@ func markUsageErrors(cmd *cobra.Command) {
 }
 
 // straySwitchValue refuses `--push false`, which would turn the switch on and take "false" for an argument.
-func straySwitchValue(cmd *cobra.Command, args []string) error {
-	var given []string
+// After a switch that is a setting, any lone word is suspect: it would become a goal, and be paid for.
+func straySwitchValue(cmd *cobra.Command, args []string) (err error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Value.Type() == "bool" {
-			given = append(given, "--"+flag.Name+"=false")
+		for _, arg := range args {
+			suspect := slices.Contains(strings.Fields("true false yes no on off"), strings.ToLower(arg)) ||
+				flagSettings[flag.Name] != "" && len(strings.Fields(arg)) == 1
+			if suspect && flag.Value.Type() == "bool" && flag.Value.String() == "true" && (err == nil || flagSettings[flag.Name] != "") {
+				err = fmt.Errorf("a switch takes no word after it, so %q would be an argument; give the switch alone for on, or as in --%s=false", arg, flag.Name)
+			}
 		}
 	})
-	for _, arg := range args {
-		if len(given) > 0 && slices.Contains(strings.Fields("true false yes no on off"), strings.ToLower(arg)) {
-			return fmt.Errorf("a switch takes no word after it, so %q would be an argument; give the switch alone for on, or as in %s", arg, strings.Join(given, " or "))
-		}
+	return err
+}
+
+// explainFlag names the flag that is nearest to one that does not exist.
+func explainFlag(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+		return usageErrorf("%w; the nearest is --%s", err, text.Nearest(unknown.GetSpecifiedName(), names))
 	}
-	return nil
+	return usageErrorf("%w", err)
 }
 
 func checkArguments(cmd *cobra.Command, check cobra.PositionalArgs, args []string) error {

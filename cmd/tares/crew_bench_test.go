@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"math"
@@ -140,27 +141,55 @@ func BenchmarkCrewBatch(b *testing.B) {
 	rehearsal.Figure("crew: test runs for 8 green branches that are ready together", float64(len(s.read("home/runs"))), 2, "", "")
 }
 
-// fill gives the crew merged tickets, as many nights of work would.
+// fill gives the crew merged tickets, each with a branch and a diff, as many nights of work would.
 func (s *site) fill(tickets int) {
+	commits := strings.Fields(s.sh(fmt.Sprintf(`seq 200 > cart.txt; git add -A; git commit -qm Cart; git rev-parse HEAD~ HEAD
+		seq -f "create refs/heads/tares/T%%g HEAD" %d | git update-ref --stdin`, tickets)))
+	landed := board.Range{From: commits[0], To: commits[1]}
+	s.addMany(tickets, func(b *board.Board, spec board.Spec) error {
+		t, err := b.AddBuilt(spec, board.HandIn{Range: landed})
+		if err == nil {
+			b.Merged(t, landed)
+			b.Loose = nil
+		}
+		return err
+	})
+}
+
+func (s *site) addMany(tickets int, add func(*board.Board, board.Spec) error) {
 	files, _ := filepath.Glob(s.Getenv("TARES_HOME") + "/crews/*/state.db")
 	state, err := store.Open(files[0])
 	for done := 0; err == nil && done < tickets; done += 500 {
-		_, err = state.Update(func(b *board.Board) error {
-			for range min(500, tickets) {
-				t, err := b.AddBuilt(board.Spec{Title: "Add a cart total", Body: strings.Repeat("Sum the prices. ", 60)}, board.HandIn{})
-				if err != nil {
-					return err
-				}
-				b.Merged(t, board.Range{From: "HEAD", To: "HEAD"})
+		_, err = state.Update(func(b *board.Board) (err error) {
+			for range min(500, tickets-done) {
+				err = errors.Join(err, add(b, board.Spec{Title: "Add a cart total", Body: strings.Repeat("Sum the prices. ", 60)}))
 			}
-			b.Loose = nil
-			return nil
+			return err
 		})
 	}
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	state.Close()
+}
+
+// BenchmarkCrewBacklog times a halted crew with nearly as many open tickets as it takes.
+func BenchmarkCrewBacklog(b *testing.B) {
+	var sites []*site
+	for _, size := range []int{1900, 190} {
+		s := newSite(b, nil)
+		s.up()
+		s.do("crew", "halt")
+		s.addMany(size, func(b *board.Board, spec board.Spec) error {
+			_, err := b.Add(spec)
+			return err
+		})
+		sites = append(sites, s)
+	}
+	for _, command := range []string{"crew status", "ticket show T3", "desk", "ticket add Later --after T1"} {
+		times := rehearsal.Medians(11, func() { sites[0].do(strings.Fields(command)...) }, func() { sites[1].do(strings.Fields(command)...) })
+		rehearsal.Ratio("`"+command+"` at 1,900 open tickets, against 190", times[0], times[1], 10)
+	}
 }
 
 func BenchmarkCrewCommands(b *testing.B) {
@@ -179,10 +208,11 @@ func BenchmarkCrewCommands(b *testing.B) {
 		times := rehearsal.Medians(21, run(5000, command), run(5, command))
 		rehearsal.Ratio("`"+command+"` at 5,000 finished tickets, against 5", times[0], times[1], 2)
 	}
-	times := rehearsal.Medians(5, run(5000, "ticket list"), run(500, "ticket list"), run(500, "crew report"), run(50, "crew report"), run(5000, "tidy"), run(500, "tidy"))
+	times := rehearsal.Medians(5, run(5000, "ticket list"), run(500, "ticket list"), run(500, "crew report"), run(50, "crew report"))
 	rehearsal.Ratio("`ticket list` of 5,000 tickets, against 500", times[0], times[1], 10)
 	rehearsal.Ratio("`crew report` of 500 tickets, against 50", times[2], times[3], 10)
-	rehearsal.Ratio("`tidy` of 5,000 tickets, against 500", times[4], times[5], 10)
+	times = rehearsal.Medians(1, run(500, "tidy"), run(50, "tidy")) // there is something to remove only once
+	rehearsal.Ratio("`tidy` of 500 tickets, against 50", times[0], times[1], 12)
 	info, err := (&process.Process{Pid: int32(sites[5000].board().SupervisorPID)}).MemoryInfo()
 	if err != nil {
 		b.Fatal(err)

@@ -97,15 +97,20 @@ func TestAStationEndsWithItsKilledSupervisor(t *testing.T) {
 	s.noStrays()
 }
 
-func TestACrewStopsSpendingWhenTaresIsRemoved(t *testing.T) {
-	s := newSite(t, nil)
-	s.Claude.Handle(rehearsal.Builder, func(r rehearsal.Request) rehearsal.Reply { return rehearsal.Bash(fmt.Sprint("echo ", r.Turn()))(r) })
-	s.add("Spend for ever")
-	s.sh("mkdir ../installed; cp $(command -v tares) $(command -v tares-hook) ../installed; ../installed/tares factory " + strings.Join(upCommand(), " "))
-	s.await("the builder is at work", func() bool { return len(s.Claude.Requests()) > 2 })
-	s.sh("rm -r ../installed")
-	s.await("the supervisor has said why it left", func() bool { return strings.Contains(s.do("crew", "status"), "programs have been removed") })
-	s.noStrays()
+func TestACrewStopsSpendingWhenItIsUprooted(t *testing.T) {
+	t.Parallel()
+	for uproot, says := range map[string]string{"rm -r installed": "programs have been removed", "mv app moved": "app is no longer at"} {
+		t.Run(says, func(t *testing.T) {
+			s := newSite(t, nil)
+			s.Claude.Handle(rehearsal.Builder, func(r rehearsal.Request) rehearsal.Reply { return rehearsal.Bash(fmt.Sprint("echo ", r.Turn()))(r) })
+			s.add("Spend for ever")
+			s.sh("mkdir ../installed; cp $(command -v tares) $(command -v tares-hook) ../installed; ../installed/tares factory " + strings.Join(upCommand(), " "))
+			s.await("the builder is at work", func() bool { return len(s.Claude.Requests()) > 2 })
+			s.repo = s.Sh(s.Dir, uproot+"; dirname $PWD/*/test.sh")
+			s.await("the supervisor has said why it left", func() bool { return strings.Contains(s.do("crew", "status"), says) })
+			s.noStrays()
+		})
+	}
 }
 
 func TestStalledStationsAreNudgedRestartedAndGivenUp(t *testing.T) {
@@ -205,13 +210,21 @@ func TestBudgetsBoundSpending(t *testing.T) {
 	}
 }
 
-func TestADamagedBoardIsAClearError(t *testing.T) {
+func TestADamagedBoardIsAClearErrorAndItsWorkIsKept(t *testing.T) {
 	s := newSite(t, nil)
-	s.add("One")
+	held := s.gate()
+	s.Claude.Script(rehearsal.Builder.On("Old"), commit("touch committed.txt"), rehearsal.Bash("touch uncommitted.txt"), held.before(endTurn))
+	s.add("Old")
+	s.up()
+	s.awaitGate(held)
+	s.do("crew", "down")
 	s.sh("cd $TARES_HOME/crews/app-*; rm -f state.db-*; head -c 8000 /dev/urandom > state.db")
 	s.expect(s.exits(1, "crew", "status"), "state.db cannot be used", "move it aside")
 	s.sh("cd $TARES_HOME/crews/app-*; mv state.db damaged.db")
-	s.expect(s.do("ticket", "add", "Again"), "^T1$")
+	s.expect(s.do("ticket", "add", "New"), "^T1$")
+	s.expect(s.work(0), "the work of an earlier T1 is saved as refs/tares/saved/")
+	s.expect(s.sh("ls"), `\AT1.txt\ntest.sh\z`)
+	s.expect(s.sh("git log --glob=refs/tares/saved --name-only --format="), "^committed.txt", "^uncommitted.txt")
 }
 
 func TestARenamedRepositoryOrphansNoTicket(t *testing.T) {

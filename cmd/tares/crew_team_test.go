@@ -61,7 +61,7 @@ func TestATicketIsNotBuiltOnABaseWithoutItsDependency(t *testing.T) {
 	s.expect(s.work(1, "--push"), "T2 comes after T1", "and `git push`")
 	s.expect(s.Claude.Heard(rehearsal.Builder.On("Two")), `\A\z`)
 
-	s.sh("git merge -q tares/work && git push -q")
+	s.sh("git merge -q --squash tares/work && git commit -qm Take && git push -q")
 	s.answer("stuck", "retry")
 	s.expect(s.work(0, "--push"), "T2 +merged", "!takes it")
 	s.expect(s.sh("git ls-tree --name-only origin/main"), "T1.txt\nT2.txt")

@@ -21,7 +21,7 @@ in share/doc/tares, under the same prefix as this program.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageErrorf("%w", err) })
+	root.SetFlagErrorFunc(explainFlag)
 	addGroup(root, "Crews:", factoryCommands(ui))
 	addGroup(root, "Your own sessions:", challengerCommands(ui))
 	addGroup(root, "The record:", recordCommands(ui))

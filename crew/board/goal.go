@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/google/uuid"
 
@@ -68,8 +67,6 @@ func CheckGoal(words string) (string, error) {
 	switch words = strings.TrimSpace(words); {
 	case words == "":
 		return "", errors.New("the goal is empty; say what to build, or run `tares factory spec` to work it out")
-	case !strings.ContainsFunc(words, unicode.IsLetter):
-		return "", fmt.Errorf("the goal has no words, only %q; say what to build", text.Head(words, 40))
 	case strings.ContainsAny(words, "\x00\ufffd") || strings.HasPrefix(words, `{\rtf`):
 		return "", errors.New("the goal is not plain text; save it as Markdown or text in UTF-8")
 	}

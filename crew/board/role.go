@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"tares/internal/text"
 	"tares/templates"
 )
 
@@ -169,7 +170,11 @@ func (b *Board) Station(name string) (Station, error) {
 	}
 	switch p := b.post(Task{Role: Role(role), Ticket: subject, Goal: strings.ToUpper(subject)}); {
 	case p.role == nil || p.scope == perCrew && subject != "":
-		return Station{}, fmt.Errorf("no station or ticket is called %q; `tares factory crew status` names them", name)
+		var known []string
+		for p := range b.posts() {
+			known = append(known, p.station().Task.Name())
+		}
+		return Station{}, fmt.Errorf("no station or ticket is called %q; the nearest is %s, and `tares factory crew status` names them all", name, text.Nearest(name, known))
 	case !p.hears(p):
 		return Station{}, fmt.Errorf("%s has done its part; `tares factory crew status` shows where the work stands", p.station().Task.Name())
 	default:

@@ -69,7 +69,7 @@ func (b *Board) Failed(task Task, cause error) {
 	b.Log(Trouble, task.Ticket, "%s failed: %s", task.Name(), text.Head(cause.Error(), 500))
 	if count >= maxFailures {
 		delete(b.Setbacks, task.Name())
-		b.giveUp(task, fmt.Sprintf("%s failed %d times in a row.", task.Name(), count), cause.Error())
+		b.giveUp(task, fmt.Sprintf("%s failed %d times in a row (%s).", task.Name(), count, text.Head(text.Line(cause.Error()), 100)), cause.Error())
 		return
 	}
 	put(&b.Setbacks, task.Name(), &Setback{Count: count, RetryAt: b.Now.Add(time.Duration(count*count-1) * time.Second / 2)})

@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"tares/crew/board"
+	"tares/internal/codex"
+	"tares/internal/text"
 )
 
 // Format is the version of the file.
@@ -211,7 +213,7 @@ func (s *Settings) Check() error {
 	}
 	oneOf := func(name string, value *string, choices ...string) {
 		*value = strings.ToLower(strings.TrimSpace(*value))
-		require(slices.Contains(choices, *value), "%s is %q; choose from %q", name, *value, choices)
+		require(slices.Contains(choices, *value), "%s is %q; choose from %q, of which the nearest is %q", name, *value, choices, text.Nearest(*value, choices))
 	}
 	oneOf("merge", &s.Merge, MergeAuto, MergeApprove, MergePull)
 	oneOf("pull_requests", &s.PullRequests, "ticket", "goal")
@@ -219,7 +221,7 @@ func (s *Settings) Check() error {
 	for role, model := range s.models() {
 		oneOf(string(role)+".effort", &model.Effort, "", "low", "medium", "high", "xhigh", "max")
 	}
-	s.Codex.Effort = strings.ToLower(s.Codex.Effort)
+	oneOf("codex.effort", &s.Codex.Effort, append([]string{""}, codex.Efforts...)...)
 	require(s.Builders >= 1 && s.Builders <= MaxBuilders, "builders is %d; choose from 1 to %d", s.Builders, MaxBuilders)
 	require(s.ParallelTests >= 1, "parallel_tests must be at least 1")
 	require(s.Budget > 0 && s.TicketBudget > 0, "a budget must be above 0, or unlimited (inf)")

@@ -14,6 +14,18 @@ func (s *shift) prepare(ctx context.Context, task board.Task) error {
 	if err != nil {
 		return err
 	}
+	// Its ticket has had no workspace, so this one is from a board that has been lost, and holds another's work.
+	if earlier := yard.Workspace(t.ID); earlier.Claimed {
+		saved, _, err := earlier.Retire(ctx)
+		if err != nil {
+			return err
+		}
+		s.record(func(b *board.Board) {
+			if len(saved) > 0 {
+				b.Log(board.Rescued, t.ID, "the work of an earlier %s is saved as %s", t.ID, strings.Join(saved, ", "))
+			}
+		})
+	}
 	if err := yard.Workspace(t.ID).Prepare(ctx, base.Commit); err != nil {
 		return err
 	}

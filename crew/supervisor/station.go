@@ -16,7 +16,6 @@ import (
 	"tares/crew"
 	"tares/crew/board"
 	"tares/internal/claude"
-	"tares/internal/config"
 	"tares/internal/event"
 	"tares/internal/proc"
 	"tares/internal/text"
@@ -193,10 +192,7 @@ func (st *station) observeBlocks(e claude.Event) {
 			st.log(speaker, "", block.Content.Text())
 			st.followHistory()
 			st.post.afterTool()
-			// Without Tares no work can be handed in, and no command is left to stop the spending.
-			if _, err := config.Binary(config.Hook); err != nil {
-				st.abort(fatal{fmt.Errorf("its programs have been removed: %w", err)})
-			}
+			st.stopIfUprooted()
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"reflect"
@@ -22,6 +23,7 @@ import (
 	"tares/crew/board"
 	"tares/crew/settings"
 	"tares/crew/workspace"
+	"tares/internal/config"
 	"tares/internal/proc"
 )
 
@@ -177,6 +179,19 @@ func reclaimConversations(b *board.Board) error {
 // fatal is a fault that ends the run.
 type fatal struct{ error }
 
+// stopIfUprooted ends the run if Tares or a repository has been moved or removed.
+// No work could be handed in, so stations would only go on spending.
+func (s *shift) stopIfUprooted() {
+	if _, err := config.Binary(config.Hook); err != nil {
+		s.abort(fatal{fmt.Errorf("its programs have been removed: %w", err)})
+	}
+	for _, yard := range s.yards {
+		if _, err := os.Stat(yard.Source.CommonDir); errors.Is(err, fs.ErrNotExist) {
+			s.abort(fatal{fmt.Errorf("the repository %s is no longer at %s; go to its new place", yard.Name, yard.Source.Dir)})
+		}
+	}
+}
+
 // update saves a change, then acts on the board that results.
 func (s *shift) update(change func(*board.Board) error) error {
 	s.mu.Lock()
@@ -260,6 +275,9 @@ func (s *shift) dispatch() {
 func (s *shift) carryOut(ctx context.Context, task board.Task) {
 	began := time.Now()
 	err := s.perform(ctx, task)
+	if err != nil {
+		s.stopIfUprooted()
+	}
 	s.record(func(b *board.Board) {
 		delete(s.running, task.Lane())
 		if task.Job == board.Prepare || task.Job == board.Check {
