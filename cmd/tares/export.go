@@ -42,19 +42,19 @@ func runExport(ctx context.Context, ui *terminal, path string) error {
 		return err
 	}
 	defer export.Close()
-	to, finish := ui.out, func() error { return nil }
+	to, finish, loss := ui.out, func() error { return nil }, "what it printed is not the whole record"
 	if path != "" {
 		file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o600))
 		if err != nil {
 			return fmt.Errorf("cannot write %s: %w", path, cmp.Or(errors.Unwrap(err), err)) // without the temporary file's name
 		}
 		defer func() { _ = file.Cleanup() }() // nothing is left of a finished one
-		to, finish = file, file.CloseAtomicallyReplace
+		to, finish, loss = file, file.CloseAtomicallyReplace, "nothing was written to "+path
 	}
 	progress := &transferProgress{ui: ui, verb: "Exported"}
 	_, err = io.Copy(to, io.TeeReader(export, progress))
 	if progress.clear(); err != nil {
-		return fmt.Errorf("the export broke off (%w); see the server's log, and run it again", err)
+		return fmt.Errorf("the export broke off, so %s: %w", loss, err)
 	}
 	if err := finish(); err != nil {
 		return err

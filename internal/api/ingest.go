@@ -3,10 +3,7 @@ package api
 import (
 	"bytes"
 	"compress/gzip"
-	"context"
 	"encoding/json"
-	"io"
-	"net/http"
 	"sync"
 
 	"tares/internal/event"
@@ -73,18 +70,3 @@ func (r *Receipt) Refuse(problem string) {
 	}
 }
 
-// Export returns the whole record, as lines that Import reads.
-func (c *Client) Export(ctx context.Context) (io.ReadCloser, error) {
-	return c.send(ctx, http.MethodGet, "/api/export", nil)
-}
-
-// Import adds an exported record to the server's.
-func (c *Client) Import(ctx context.Context, export io.Reader) (receipt Receipt, err error) {
-	reply, err := c.send(ctx, http.MethodPost, "/api/import", export)
-	if err != nil {
-		return receipt, err
-	}
-	defer reply.Close()
-	err = json.NewDecoder(reply).Decode(&receipt)
-	return receipt, err
-}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"log/slog"
 	"net/http"
 	"time"
 
@@ -64,13 +63,7 @@ func routes(life context.Context, guard access.Guard, writer *summary.Writer) ht
 	}))
 
 	route("POST /api/import", api.Admin, stream(record.Import))
-	route("GET /api/export", api.Admin, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "application/x-ndjson")
-		if err := record.Export(r.Context(), w); err != nil {
-			slog.Error("an export failed", "cause", err)
-			panic(http.ErrAbortHandler) // the one way to tell a client that has been sent 200
-		}
-	}))
+	route("GET /api/export", api.Admin, export(record))
 	route("/api/", "", endpoint(func(r *http.Request, _ none) (none, error) {
 		return none{}, api.Errorf(http.StatusNotFound, "Tares %s has no %s %s; run the same version here and on the server", config.Version, r.Method, r.URL.Path)
 	}))
@@ -111,6 +104,35 @@ func stream(read func(context.Context, io.Reader) (api.Receipt, error)) http.Han
 		receipt, err := read(r.Context(), r.Body)
 		reply(w, receipt, err)
 	})
+}
+
+// export serves the whole record. One that fails midway ends in a line that says why.
+func export(record *store.Store) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/x-ndjson")
+		body := &watchedWriter{Writer: w}
+		switch err := record.Export(r.Context(), body); {
+		case err == nil:
+		case !body.written:
+			access.Fail(w, err)
+		default:
+			// These fail only if the client has gone.
+			_, _ = io.WriteString(w, "\n")
+			_ = json.NewEncoder(w).Encode(access.Explain(err))
+			_ = http.NewResponseController(w).Flush()
+			panic(http.ErrAbortHandler) // so that no client takes the 200 at its word
+		}
+	})
+}
+
+type watchedWriter struct {
+	io.Writer
+	written bool
+}
+
+func (w *watchedWriter) Write(chunk []byte) (int, error) {
+	w.written = true
+	return w.Writer.Write(chunk)
 }
 
 // awaitCommands answers as soon as there are commands, and before a proxy would give up.
