@@ -55,6 +55,9 @@ func (h Hook) BeforeCall(ctx context.Context, c Call) (Reply, error) {
 		}
 		if intent.Pushes && s.rules().enforced() {
 			refusal, checking := h.beforePush(ctx, s, intent)
+			if refusal.Block == "" && (checking != nil || err != nil && s.moved()) {
+				refusal.Block = pushInDoubt
+			}
 			if err = errors.Join(err, checking); refusal.Block != "" {
 				return refusal, err
 			}

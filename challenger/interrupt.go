@@ -19,7 +19,9 @@ import (
 func (h Hook) callMark() string { return sessionPath(h.SessionID) + ".calling" }
 
 // doubtMark exists from a hook that failed until the session has caught up. It is empty, so that a full disk has room for it.
-func (h Hook) doubtMark() string { return sessionPath(h.SessionID) + ".doubt" }
+func (h Hook) doubtMark() string { return sessionPath(h.SessionID) + doubtSuffix }
+
+const doubtSuffix = ".doubt"
 
 // note adds to a mark.
 func note(mark, text string) error {

@@ -58,6 +58,22 @@ func TestStateThatCannotBeWritten(t *testing.T) {
 	}
 }
 
+func TestCommitThatWasNotTakenInIsNoAllClear(t *testing.T) {
+	s := marked(t)
+	s.bash(withRemote)
+	s.under = []string{"sh", "-c", `exec bwrap --dev-bind / / --ro-bind "$PWD/.git" "$PWD/.git" "$0"`}
+	s.sh("commit a BUG")
+	s.fire(s.payload("PostToolUse", bashCall("git commit"))).shows("may be unreviewed", "Make that folder writable")
+	status := func() string { return s.Must(s.dir, "tares", "challenger", "status") }
+	matches(t, "the status", status(), `ERROR \w+ Change a`, "a hook failed", "!Nothing blocks")
+	s.fire(s.payload("PreToolUse", bashCall("git push"))).blocks("may not have been reviewed")
+
+	s.under = nil
+	s.bash("git push").blocks("still reviewing|nothing may be pushed")
+	s.bash("true").blocks("a:1")
+	matches(t, "the status", status(), "a:1", "!a hook failed")
+}
+
 func TestTornLogsAndStaleLocks(t *testing.T) {
 	s := marked(t)
 	s.bash("commit a BUG; commit b BUG").blocks()

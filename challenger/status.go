@@ -3,6 +3,7 @@ package challenger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,19 +28,25 @@ func ReadStatus(ctx context.Context, commonDir string) (Status, error) {
 		return Status{}, err
 	}
 	var ledgers []*ledger
-	var entries []*entry
 	for _, file := range files {
 		if filepath.Ext(file.Name()) != ".json" || strings.HasPrefix(file.Name(), assignmentPrefix) {
 			continue
 		}
 		l, path := new(ledger), statePath(commonDir, "ledgers", file.Name())
 		if _, err := load(path, l); err != nil {
-			return Status{}, fmt.Errorf("%w; remove the file to go on without it", err)
+			return Status{}, withRemedy(err)
 		}
 		if len(l.Entries) > 0 {
 			book{commonDir, l.Owner}.refresh(l)
-			ledgers, entries = append(ledgers, l), append(entries, l.Entries...)
+			ledgers = append(ledgers, l)
 		}
+	}
+	if ledgers, err = withMissed(ctx, commonDir, ledgers); err != nil {
+		return Status{}, err
+	}
+	var entries []*entry
+	for _, l := range ledgers {
+		entries = append(entries, l.Entries...)
 	}
 	latest := func(l *ledger) string {
 		if l.Owner.SessionID == "" {
@@ -68,6 +75,14 @@ func ReadStatus(ctx context.Context, commonDir string) (Status, error) {
 	}
 	status.Blocking = append([]event.Finding{}, blocking(status.items)...)
 	return status, nil
+}
+
+// withRemedy says what to do about a session's file that is damaged.
+func withRemedy(err error) error {
+	if errors.Is(err, errDamaged) {
+		return fmt.Errorf("%w; resume its session to have it restored, or remove the file to forget what it held", err)
+	}
+	return err
 }
 
 // Waive waives those of the blocking findings in the person's name, and returns them.

@@ -18,6 +18,7 @@ const (
 
 	pushBlocked    = "Tares refused this command: nothing may be pushed while a finding of Codex's blocks a commit."
 	pushPending    = "Tares refused this command: Codex is still reviewing a commit. Run `git status`, which waits for the verdict, and push if it passes."
+	pushInDoubt    = "Tares refused this command: its hook failed, so a commit may not have been reviewed. The user has been told why. Push again once that is mended, or leave the push to them."
 	pushWithCommit = "Tares refused this command: it commits and pushes in one go, so the commit would be public before Codex has reviewed it. Commit in one command and push in the next."
 	onlyThePerson  = "Tares refused this: only the user can waive a finding or turn the challenger off. If you think a finding is wrong, give them your evidence and let them decide."
 )

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"syscall"
 
 	"tares/challenger"
 	"tares/internal/config"
@@ -25,9 +26,20 @@ func Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	reply, err := handle(ctx, stdin, &in)
 	if err != nil {
 		reply = reply.And(challenger.Reply{Notice: "Tares' hook failed, so a commit may be unreviewed: " + text.Line(strings.ReplaceAll(err.Error(), "\n", "; ")) +
-			". `tares challenger status` shows where things stand, and `tares factory doctor` checks the set-up."})
+			remedy(err) + ". `tares challenger status` shows where things stand, and `tares factory doctor` checks the set-up."})
 	}
 	return write(stdout, &in, reply)
+}
+
+// remedy says how to mend a disk that takes no writes.
+func remedy(err error) string {
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return ". Free some space on that disk"
+	case errors.Is(err, syscall.EROFS), errors.Is(err, syscall.EACCES):
+		return ". Make that folder writable for your user"
+	}
+	return ""
 }
 
 func handle(ctx context.Context, stdin io.Reader, in *Input) (reply challenger.Reply, err error) {
