@@ -118,13 +118,14 @@ func Audit(ctx context.Context, a Assignment, sessionID, dir, base, tip string) 
 	all := func(*entry) bool { return true }
 
 	branch := ""
-	err = b.update(func(l *ledger) error {
+	err = renew(b.path(), func(l *ledger) error { // a damaged ledger is set aside, and its commits are admitted again
+		l.Owner = b.owner
 		if len(l.Entries) > 0 {
 			branch = l.Entries[len(l.Entries)-1].Branch
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, errDamaged) { // a damaged ledger is set aside, and its commits are admitted again
+	if err != nil {
 		return Standing{}, err
 	}
 	if err := b.await(ctx, all); err != nil {

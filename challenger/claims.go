@@ -19,9 +19,14 @@ func claim(commonDir, sha, ownerID string) error {
 	return leaveNote(statePath(commonDir, "claims", sha), ownerID)
 }
 
+func claimant(commonDir, sha string) (ownerID string) {
+	content, _ := os.ReadFile(statePath(commonDir, "claims", sha)) // a full disk leaves it empty
+	return string(content)
+}
+
 func claimedByOther(commonDir, sha, ownerID string) bool {
-	claimant, _ := os.ReadFile(statePath(commonDir, "claims", sha)) // a full disk leaves it empty
-	return len(claimant) > 0 && string(claimant) != ownerID
+	other := claimant(commonDir, sha)
+	return other != "" && other != ownerID
 }
 
 func leaveNote(path, note string) error {

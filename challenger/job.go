@@ -52,7 +52,7 @@ func (b book) launch(e *entry) (err error) {
 
 func reviewJob(ctx context.Context, b book, entryID string) error {
 	var e, twin *entry
-	err := update(b.path(), func(l *ledger) error {
+	err := b.edit(func(l *ledger) error {
 		if e, b.owner = l.byID(entryID), l.Owner; e == nil || e.Job != proc.Self() {
 			return errors.New("the review is not in " + b.path())
 		}
@@ -81,7 +81,7 @@ func (b book) conclude(entryID string, job proc.ID, result codex.Result, reused 
 		return err
 	}
 	var recording error
-	err = update(b.path(), func(l *ledger) error {
+	err = b.edit(func(l *ledger) error {
 		if e := l.byID(entryID); e != nil && e.Result == nil && e.Job == job {
 			e.Result, e.Reused = &result, reused
 			recording = book{b.commonDir, l.Owner}.record(e, waivers, took)

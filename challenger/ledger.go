@@ -7,6 +7,7 @@ import (
 
 	"tares/challenger/patch"
 	"tares/internal/codex"
+	"tares/internal/config"
 	"tares/internal/event"
 	"tares/internal/proc"
 )
@@ -151,11 +152,33 @@ func (b book) read() (*ledger, error) {
 }
 
 func (b book) update(change func(*ledger) error) error {
-	return update(b.path(), func(l *ledger) error {
+	return b.edit(func(l *ledger) error {
 		l.Owner = b.owner
 		b.refresh(l)
 		return change(l)
 	})
+}
+
+// edit changes the ledger under its lock. A damaged one stays where it is until
+// it is restored, since no ledger at all would read as nothing to fix.
+func (b book) edit(change func(*ledger) error) error {
+	lock, err := lockState(b.path())
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	var l ledger
+	if _, err := load(b.path(), &l); err != nil {
+		return err
+	}
+	if err := change(&l); err != nil {
+		return err
+	}
+	return b.write(&l)
+}
+
+func (b book) write(l *ledger) error {
+	return config.SaveJSONDurably(b.path(), envelope[ledger]{Format: format, State: l})
 }
 
 // refresh brings a ledger up to date with what has happened outside it.

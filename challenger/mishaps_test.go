@@ -31,6 +31,29 @@ func TestBadInputAndDamagedState(t *testing.T) {
 	s.stop().blocks()
 }
 
+func TestDamagedLedgerClosesNoFinding(t *testing.T) {
+	s := marked(t)
+	s.bash(withRemote + "; commit a BUG; commit b BUG").blocks()
+	s.bash("amend b ok").blocks("a:1")
+	runs := len(s.Codex.Runs())
+	const damage = "head -c 100 .git/tares/ledgers/first.json > ../torn; cp ../torn .git/tares/ledgers/first.json; "
+	s.sh(damage + "rm -r .git/tares/verdicts")
+	matches(t, "the status", s.Run(s.dir, "tares", "challenger", "status").String(), "exit status 1", "resume its session")
+
+	// While it cannot be restored, nothing is pushed.
+	s.under = []string{"sh", "-c", `ulimit -f 0; exec "$0"`}
+	s.fire(s.payload("PreToolUse", bashCall("git push"))).blocks("may not have been reviewed")
+	s.under = nil
+	s.hook("SessionStart", fields{"source": "resume"}).tells("a:1", "!b:1").shows("damaged")
+	s.bash("git push").blocks("a:1", "!b:1")
+	s.wantRuns(runs)
+
+	// Without the history and the verdicts, the claims have the commits reviewed again.
+	s.sh(damage + "rm .git/tares-challenger-reviews.jsonl")
+	s.bash("git push").blocks("still reviewing|a:1")
+	s.bash("git status").blocks("a:1", "!b:1")
+}
+
 func TestStateThatCannotBeWritten(t *testing.T) {
 	for cause, under := range map[string][]string{
 		"file too large":        {"sh", "-c", `ulimit -f 0; exec "$0"`}, // as on a full disk, files can be created and not filled

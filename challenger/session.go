@@ -11,6 +11,7 @@ import (
 	"tares/challenger/witness"
 	"tares/internal/config"
 	"tares/internal/event"
+	"tares/internal/text"
 )
 
 // session is the state of a marked session. Its file is the mark.
@@ -69,21 +70,25 @@ func (h Hook) run(ctx context.Context, handle func(*session) (Reply, error)) (Re
 			}
 			return notice.And(reply), err
 		}
-		notice.Notice = "Tares: " + err.Error() + ". The challenger goes on, but earlier findings may be lost; `tares challenger log` has them."
-		if err := h.repair(ctx, s); err != nil {
-			return notice, err
+		if failure := h.repair(ctx, s); failure != nil {
+			_ = note(h.doubtMark(), "") // as above
+			return Reply{Block: reply.Block}, errors.Join(err, failure)
 		}
+		notice.Notice = "Tares: " + text.Line(err.Error()) + ". The challenger has restored what it could and goes on; `tares challenger status` shows where things stand."
 	}
 }
 
-// repair sets damaged files aside.
+// repair replaces damaged files.
 func (h Hook) repair(ctx context.Context, s *session) error {
 	for _, b := range s.books() {
-		if err := b.update(func(*ledger) error { return nil }); err != nil && !errors.Is(err, errDamaged) {
+		if err := b.restore(ctx, s.Watches, s.rules().enforced()); err != nil {
 			return err
 		}
 	}
-	if _, err := load(sessionPath(h.SessionID), new(session)); !errors.Is(err, errDamaged) {
+	switch _, err := load(sessionPath(h.SessionID), new(session)); {
+	case err == nil: // a restored ledger may have started reviews
+		return ignore(errUnmarked, h.change(s, func(s *session) error { s.Untold = true; return nil }))
+	case !errors.Is(err, errDamaged):
 		return err
 	}
 	if _, station := config.CurrentStation(); station {

@@ -49,19 +49,24 @@ func load[T any](path string, state *T) (content []byte, err error) {
 	return content, nil
 }
 
-// update changes a state file under its lock. Readers need no lock, because the
-// file is replaced in one step. A damaged file is set aside and reported once.
-func update[T any](path string, change func(*T) error) error {
+// lockState takes a state file's lock. Readers need none, because the file is replaced in one step.
+func lockState(path string) (*flock.Flock, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+		return nil, err
 	}
 	lock := flock.New(path + ".lock")
-	if err := lock.Lock(); err != nil {
+	return lock, lock.Lock()
+}
+
+// update changes a state file under its lock. A damaged file is set aside and reported once.
+func update[T any](path string, change func(*T) error) error {
+	lock, err := lockState(path)
+	if err != nil {
 		return err
 	}
 	defer lock.Close()
 	var state T
-	_, err := load(path, &state)
+	_, err = load(path, &state)
 	if errors.Is(err, errDamaged) {
 		aside := os.Rename(path, path+".damaged")
 		return errors.Join(fmt.Errorf("%w, so it was set aside and what it held is forgotten", err), aside)

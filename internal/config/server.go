@@ -81,7 +81,7 @@ func PluginServer() Server {
 // SavePluginOptions keeps the plugin's options for commands and crews.
 func SavePluginOptions(option func(name string) string) error {
 	if options := parseOptions(option); options != (recordOptions{Format: options.Format}) {
-		return SaveJSON(optionsPath(), options)
+		return SaveJSONDurably(optionsPath(), options)
 	}
 	return ForgetPluginOptions()
 }
