@@ -213,6 +213,14 @@ func checkCrewPages(t *testing.T, b browser) {
 		b.photograph("crew-" + tab)
 	}
 
+	// Judges that work at once each have a name, a colour and a track of their own.
+	b.open("/crews/shop-1?tab=timeline")
+	b.sees(".legend", "reviewer", "api-checker", "auditor")
+	b.holds(`(bars => bars.length == 4 && new Set(bars.map(bar => getComputedStyle(bar).fill)).size == 4 &&
+		bars.map(bar => bar.getBoundingClientRect()).sort((p, q) => p.top - q.top).every((box, i, all) =>
+			box.bottom <= (all[i + 1]?.top ?? bars[0].parentNode.getBoundingClientRect().bottom))
+	)([...document.querySelectorAll(".timeline [href$=T2] + svg rect:not(.work-builder)")])`)
+
 	// A later pass hides no earlier commit's verdict.
 	builder := &script{id: "second-builder", at: time.Now(), labels: map[string]string{event.LabelCrew: "shop-1", event.LabelTicket: "T2"}}
 	builder.challenge(event.ChallengeCommit, event.Timeout, 1, event.Challenge{Subject: "Sum up"}).review("Subtract", 1, negativeTotal).review("Tidy", 1)

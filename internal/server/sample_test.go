@@ -149,7 +149,7 @@ func sampleCrew() []event.Event {
 		Crew: "shop-1", Repos: []string{"/src/shop"}, SupervisorPID: 1, RunCost: 3.4, Budget: 50, Cost: event.Cost{Dollars: map[string]float64{"builder": 3.4}},
 		Counts: map[string]int{"merged": 1, "building": 1, "reviewing": 1, "blocked": 1, "waiting": 1},
 		Tickets: []event.Ticket{merged,
-			{ID: "T2", Title: "Apply codes to the total", State: "reviewing", After: []string{"T1"}, Verdict: "PASS", Cost: 1.3, Spans: []event.Span{span("builder", 14, 3), span("reviewer", 3, 0), span("check", 3, 2)}},
+			{ID: "T2", Title: "Apply codes to the total", State: "reviewing", After: []string{"T1"}, Verdict: "PASS", Cost: 1.3, Spans: []event.Span{span("builder", 14, 3), span("reviewer", 3, 0), span("auditor", 3, 1), span("api-checker", 3, 0), span("check", 3, 2)}},
 			{ID: "T3", Title: "Show the code field at checkout", State: "building", After: []string{"T1"}, Verdict: "FAIL", Round: 2, Cost: 0.7, Spans: []event.Span{span("prepare", 14, 13), span("builder", 13, 0)}},
 			{ID: "T4", Title: "Expire old codes", State: "blocked", Cost: 0.28, Spans: []event.Span{span("builder", 29, 24)}},
 			{ID: "T5", Title: "Document discounts", State: "waiting", After: []string{"T2", "T3"}, Note: "after T2, T3"}},

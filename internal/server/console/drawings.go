@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -68,7 +69,7 @@ func layOut(tickets []event.Ticket) (g graph) {
 type timeline struct {
 	From, To time.Time
 	Rows     []timelineRow
-	Works    []string
+	Legend   []track
 }
 
 // Length says how long the whole took.
@@ -76,13 +77,46 @@ func (t timeline) Length() string { return api.Duration(t.To.Sub(t.From)) }
 
 type timelineRow struct {
 	event.Ticket
-	Bars []timelineBar
+	Height int
+	Bars   []timelineBar
 }
 
-type timelineBar struct{ Work, X, Width, Tip string }
+type timelineBar struct {
+	track
+	X, Width, Tip string
+}
 
-func newTimeline(crew store.Crew, recorded []event.Ticket) timeline {
-	t := timeline{Works: []string{"prepare", "builder", "reviewer", "check", "queue"}}
+// track is how one kind of work is drawn. Work that runs side by side lies at different heights.
+type track struct {
+	Work, Tone string
+	Y, Height  int
+}
+
+var usualTracks = []track{
+	{"prepare", "prepare", 0, 15}, {"builder", "builder", 0, 15}, {"reviewer", "reviewer", 0, 15},
+	{"check", "check", 16, 4}, {"queue", "queue", 0, 15}, {"tests", "tests", 16, 4},
+}
+
+// tracks returns the usual tracks and, below them, one for each other judge, in the order of their names.
+func tracks(rows []timelineRow) []track {
+	const top, height, tones = 21, 8, 4 // the style sheet has that many for judges
+	judges := map[string]bool{}
+	for _, row := range rows {
+		for _, span := range row.Spans {
+			judges[span.Work] = true
+		}
+	}
+	for _, usual := range usualTracks {
+		delete(judges, usual.Work)
+	}
+	all := slices.Clone(usualTracks)
+	for i, judge := range slices.Sorted(maps.Keys(judges)) {
+		all = append(all, track{judge, fmt.Sprint("judge-", i%tones), top + i*(height+1), height})
+	}
+	return all
+}
+
+func newTimeline(crew store.Crew, recorded []event.Ticket) (t timeline) {
 	now := crew.Updated // a crew that is down has stopped working
 	if crew.Running() {
 		now = time.Now()
@@ -92,7 +126,7 @@ func newTimeline(crew store.Crew, recorded []event.Ticket) timeline {
 		if len(ticket.Spans) == 0 || seen[ticket.ID] {
 			continue
 		}
-		seen[ticket.ID], t.Rows = true, append(t.Rows, timelineRow{Ticket: ticket})
+		seen[ticket.ID], t.Rows = true, append(t.Rows, timelineRow{Ticket: ticket, Height: 20})
 		for _, span := range ticket.Spans {
 			if t.From.IsZero() || span.Start.Before(t.From) {
 				t.From = span.Start
@@ -103,16 +137,19 @@ func newTimeline(crew store.Crew, recorded []event.Ticket) timeline {
 		}
 	}
 	slices.SortFunc(t.Rows, func(a, b timelineRow) int { return a.Spans[0].Start.Compare(b.Spans[0].Start) })
+	t.Legend = tracks(t.Rows)
+	byWork := map[string]track{}
+	for _, on := range t.Legend {
+		byWork[on.Work] = on
+	}
 	length := max(t.To.Sub(t.From).Seconds(), 0.001)
 	for i, row := range t.Rows {
 		for _, span := range row.Spans {
 			took := cmp.Or(span.End, now).Sub(span.Start)
-			work := span.Work
-			if work != "tests" && !slices.Contains(t.Works, work) {
-				work = "reviewer" // it is another judge
-			}
+			on := byWork[span.Work]
+			t.Rows[i].Height = max(t.Rows[i].Height, on.Y+on.Height)
 			t.Rows[i].Bars = append(t.Rows[i].Bars, timelineBar{
-				work, percent(span.Start.Sub(t.From).Seconds(), length), percent(max(took.Seconds(), length/400), length), span.Work + ": " + api.Duration(took),
+				on, percent(span.Start.Sub(t.From).Seconds(), length), percent(max(took.Seconds(), length/400), length), span.Work + ": " + api.Duration(took),
 			})
 		}
 	}
