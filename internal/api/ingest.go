@@ -69,4 +69,3 @@ func (r *Receipt) Refuse(problem string) {
 		r.Problems = append(r.Problems, problem)
 	}
 }
-
