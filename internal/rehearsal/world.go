@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -29,6 +30,7 @@ type World struct {
 	Env    []string
 	Claude *Claude
 	Codex  *Codex
+	ports  []net.PacketConn // claims on those of its server
 }
 
 // NewWorld builds a world in the empty folder dir. Close it afterwards.
@@ -40,15 +42,19 @@ func NewWorld(dir string) (*World, error) {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, err
 	}
-	ports, err := freeAddresses(2)
+	console, err := claimPort()
 	if err != nil {
 		return nil, err
 	}
-	w := &World{Dir: dir, Home: filepath.Join(dir, "home"), Claude: newClaude(), Codex: newCodex()}
+	mcp, err := claimPort()
+	if err != nil {
+		return nil, errors.Join(err, console.Close())
+	}
+	w := &World{Dir: dir, Home: filepath.Join(dir, "home"), Claude: newClaude(), Codex: newCodex(), ports: []net.PacketConn{console, mcp}}
 	w.Env = []string{
 		"HOME=" + w.Home, "PATH=" + path, "LANG=C.UTF-8", "TERM=xterm-256color", "SHELL=/bin/bash",
 		"TARES_HOME=" + filepath.Join(w.Home, "tares"),
-		"TARES_URL=http://" + ports[0], "TARES_MCP_URL=http://" + ports[1] + "/mcp",
+		"TARES_URL=http://" + console.LocalAddr().String(), "TARES_MCP_URL=http://" + mcp.LocalAddr().String() + "/mcp",
 		"ANTHROPIC_API_KEY=" + dummyKey, "ANTHROPIC_BASE_URL=" + w.Claude.URL(),
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_MAX_RETRIES=0",
 		"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
@@ -162,6 +168,9 @@ func (w *World) Close() {
 	}
 	w.Claude.close()
 	w.Codex.close()
+	for _, claim := range w.ports {
+		claim.Close()
+	}
 }
 
 // Files maps paths to their content.
@@ -180,14 +189,21 @@ func WriteFiles(dir string, files Files) error {
 	return err
 }
 
-func freeAddresses(n int) (addresses []string, err error) {
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
+// claimPort reserves a TCP port on loopback for a server that starts later. It lies
+// below those that Linux and macOS hand out unasked. The claim is the UDP port of
+// the same number, which no other world can bind until it is closed or its process dies.
+func claimPort() (claim net.PacketConn, err error) {
+	const first, count = 20_000, 12_000
+	for range 100 {
+		address := fmt.Sprint("127.0.0.1:", first+rand.IntN(count))
+		if claim, err = net.ListenPacket("udp", address); err != nil {
+			continue
 		}
-		defer listener.Close()
-		addresses = append(addresses, listener.Addr().String())
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err == nil {
+			return claim, listener.Close()
+		}
+		claim.Close() // another program serves there
 	}
-	return addresses, nil
+	return nil, fmt.Errorf("find a free port: %w", err)
 }
