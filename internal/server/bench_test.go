@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -32,11 +33,13 @@ var source = sync.OnceValue(func() (code string) {
 	return code
 })
 
+func usualID(n int) string { return fmt.Sprintf("%08x-%d", uint32(n)*2654435761, n) }
+
 // usualSession returns the nth of a record's sessions, of 100 events.
 func usualSession(n int, age time.Duration) []event.Event {
 	random := rand.New(rand.NewPCG(uint64(n), 5))
 	excerpt := func(length int) string { return source()[random.IntN(len(source())-length):][:length] }
-	s := newScript(fmt.Sprintf("%08x-%d", uint32(n)*2654435761, n), fmt.Sprint("repo", n%3), fmt.Sprint("branch", n%3), age)
+	s := newScript(usualID(n), fmt.Sprint("repo", n%3), fmt.Sprint("branch", n%3), age)
 	s.ask(fmt.Sprint("Add feature ", n, " to the cart"))
 	for turn := range 23 {
 		if s.say(excerpt(120)).call("Read", "src/cart.ts", excerpt(600)); turn%11 == 10 {
@@ -78,7 +81,8 @@ func (s *served) get(path string) {
 	}
 }
 
-// filled returns a server with that many usual sessions, a crew, and a memory for each session, 50 of them accepted.
+// filled returns a server with that many usual sessions, a crew, a failed summary for every fourth session,
+// and a memory for each. Of the first 100 memories, the even ones are proposed and the odd ones accepted.
 func filled(b *testing.B, sessions int) (s *served, peak func() float64) {
 	s = serve(b)
 	peak = s.peakMemory()
@@ -98,6 +102,9 @@ func filled(b *testing.B, sessions int) (s *served, peak func() float64) {
 			}
 			out("memory", api.Memory{ID: fmt.Sprint("m", n), Text: "Use cents.", State: state, Created: time.Now(), Repository: event.Repo{Remote: fmt.Sprint("example.com/repo", n%3)}})
 		}
+		for n := 0; n < sessions; n += 4 {
+			out("summary", api.Summary{ID: usualID(n), Session: usualID(n), Time: time.Now(), State: api.SummaryFailed})
+		}
 		out("end", true)
 		writer.Close()
 	}()
@@ -106,8 +113,10 @@ func filled(b *testing.B, sessions int) (s *served, peak func() float64) {
 	return s, peak
 }
 
-// comparer returns a function that times each of names on two servers. It prints every ratio to the log, and the worst as a row.
-func comparer(large, small *served, sizes string, goal float64) func(what string, rounds int, run func(s *served, name string), names ...string) {
+// comparison times each of names on two servers. It prints every ratio to the log, and the worst as a row.
+type comparison func(what string, rounds int, run func(s *served, name string), names ...string)
+
+func comparer(large, small *served, sizes string, goal float64) comparison {
 	return func(what string, rounds int, run func(s *served, name string), names ...string) {
 		worst, detail := 0.0, ""
 		for _, name := range names {
@@ -135,6 +144,75 @@ func (s *served) callOverStdio(call string) {
 	}
 }
 
+// browserSends makes a request as a browser with cookie does, and returns the head of the answer as soon as that has come.
+func (s *served) browserSends(method, path, fields, cookie string) http.Header {
+	r := must(http.NewRequest(method, s.URL+path, strings.NewReader(fields)))
+	r.Header = http.Header{"Content-Type": {"application/x-www-form-urlencoded"}, "Cookie": {cookie}}
+	response, err := direct.Do(r)
+	check(err)
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
+		s.t.Fatal(path, response.Status)
+	}
+	return response.Header
+}
+
+// stock holds things that can be done only once, so that no round repeats another's.
+type stock map[*served][]string
+
+func newStock(count int, item func(s *served, n int) string, servers ...*served) stock {
+	made := stock{}
+	for _, s := range servers {
+		for n := range count {
+			made[s] = append(made[s], item(s, n))
+		}
+	}
+	return made
+}
+
+// fill puts the next item in place of mark, if line has one.
+func (k stock) fill(s *served, line, mark string) string {
+	if strings.Contains(line, mark) {
+		line, k[s] = strings.Replace(line, mark, k[s][0], 1), k[s][1:]
+	}
+	return line
+}
+
+// compareConsoleActions times what a person does in the console, other than reading.
+func compareConsoleActions(compare comparison, proposals stock, servers ...*served) {
+	const rounds = 21
+	keys := newStock(rounds, func(s *served, _ int) string {
+		return must(s.client(s.admin).CreateKey(s.t.Context(), "alpha", []api.Scope{api.Read})).ID
+	}, servers...)
+	links := newStock(rounds, func(s *served, _ int) string {
+		_, code := s.request(s.admin, http.MethodPost, "/api/signin", "")
+		return strings.Trim(code, "\"\n")
+	}, servers...)
+	cookies := newStock(rounds+1, func(s *served, _ int) string {
+		cookie, _, _ := strings.Cut(s.browserSends(http.MethodPost, "/signin", "key="+s.admin, "").Get("Set-Cookie"), ";")
+		return cookie
+	}, servers...)
+	summaries := newStock(rounds, func(_ *served, n int) string { return usualID(4 * n) }, servers...)
+
+	compare("sign-in and live routes", rounds, func(s *served, name string) {
+		switch name {
+		case "/live, to its first byte":
+			s.browserSends(http.MethodGet, "/live", "", cookies[s][0])
+		case "sign in by link":
+			s.browserSends(http.MethodGet, links.fill(s, "/signin?code=LINK", "LINK"), "", "")
+		case "sign in by key":
+			s.browserSends(http.MethodPost, "/signin", "key="+s.admin, "")
+		case "sign out":
+			s.browserSends(http.MethodPost, "/signout", "", cookies.fill(s, "COOKIE", "COOKIE"))
+		}
+	}, "/live, to its first byte", "sign in by link", "sign in by key", "sign out")
+	compare("forms", rounds, func(s *served, form string) {
+		path, fields, _ := strings.Cut(proposals.fill(s, keys.fill(s, summaries.fill(s, form, "FAILED"), "KEY"), "PROPOSED"), " ")
+		s.browserSends(http.MethodPost, path, fields, cookies[s][0])
+	}, "/memory/PROPOSED state=rejected", "/crews/shop-1/commands action=halt", "/settings/provider model=", "/settings/retention days=",
+		"/settings/keys name=alpha&scope=read", "/settings/keys/KEY/revoke", "/summaries/retry id=FAILED")
+}
+
 func BenchmarkLargeRecord(b *testing.B) {
 	small, _ := filled(b, 100)
 	large, peak := filled(b, 10_000)
@@ -144,12 +222,6 @@ func BenchmarkLargeRecord(b *testing.B) {
 		"/sessions?q=cart+add", "/sessions?q=absent", "/sessions?q=feature+"+first[:8], "/sessions/"+first, "/events", "/events?type=challenge_commit", "/events?label=verdict=FAIL,branch=branch1",
 		"/events?label=repo=repo1,branch=tares/T1", "/events?label=repo=shop,branch=branch1", "/events?label=repo=repo0,branch=branch1", "/events?label=repo=shop,verdict=FAIL", "/events?session="+first, "/insights?days=90", "/memory", "/memory?state=accepted", "/settings",
 		"/crews/shop-1", "/crews/shop-1?tab=graph", "/crews/shop-1?tab=timeline", "/crews/shop-1?tab=summaries", "/crews/shop-1/tickets/T1")
-	compare("forms", 21, func(s *served, form string) {
-		path, fields, _ := strings.Cut(form, " ")
-		if status, answer := s.form(s.admin, path, fields); status >= http.StatusBadRequest {
-			b.Fatal(form, answer)
-		}
-	}, "/memory/m1 state=rejected", "/crews/shop-1/commands action=halt", "/settings/provider model=", "/settings/retention days=", "/settings/keys name=alpha&scope=read")
 	calls := []string{"list_sessions {}", `list_sessions {"search":"cart"}`, `read_timeline {"session_id":"` + first + `"}`, "query_events {}", `query_events {"labels":["verdict=FAIL"]}`, "recall_memory {}"}
 	compare("MCP calls", 41, func(s *served, call string) {
 		name, arguments, _ := strings.Cut(call, " ")
@@ -161,8 +233,9 @@ func BenchmarkLargeRecord(b *testing.B) {
 		s.Sh(s.Repo("app", nil), "git remote add origin git@example.com:repo0")
 	}
 	compare("MCP calls through the plugin", 11, (*served).callOverStdio, append(calls, `set_session_flow {"flow":"challenger"}`)...)
-	compare("commands", 11, func(s *served, line string) { s.Sh(s.Dir, "tares "+line) },
-		"sessions list", "sessions show "+first, "events", "events --type challenge_commit --json", "memory list", "memory accept m0", "memory reject m1",
+	proposals := newStock(50, func(_ *served, n int) string { return fmt.Sprint("m", 2*n) }, large, small)
+	compare("commands", 11, func(s *served, line string) { s.Sh(s.Dir, "tares "+proposals.fill(s, line, "PROPOSED")) },
+		"sessions list", "sessions show "+first, "events", "events --type challenge_commit --json", "memory list", "memory accept PROPOSED", "memory reject PROPOSED",
 		"key create", "key list", `key revoke $(tares key create 2>&1 | awk '/^Key/ {print $2}')`, "open --print", "mcp --transport streamable-http", "__complete sessions show 0")
 
 	short, long := newWriter(large.Stage, "short").write(25, "ok"), newWriter(large.Stage, "long").write(10_000, "ok")
@@ -175,6 +248,7 @@ func BenchmarkLargeRecord(b *testing.B) {
 	restart := func(s *served) func() { return func() { s.Sh(s.Dir, "tares down; tares up --detach") } }
 	times = rehearsal.Medians(5, restart(large), restart(small))
 	rehearsal.Ratio("tares down and up, 1,000,000 events / 10,000", times[0], times[1], 2)
+	compareConsoleActions(compare, proposals, large, small) // last, since retried summaries keep the servers busy
 }
 
 func BenchmarkLargeCrew(b *testing.B) {
@@ -228,7 +302,7 @@ func BenchmarkTransfer(b *testing.B) {
 }
 
 func BenchmarkMemory(b *testing.B) {
-	var accepts, starts []func()
+	var rejects, accepts, starts []func()
 	for _, count := range []int{500, 50} {
 		s, export := serve(b), `{"tares_export":1}`+"\n"
 		w := newWriter(s.Stage, "s")
@@ -238,11 +312,12 @@ func BenchmarkMemory(b *testing.B) {
 			export += fmt.Sprintf(`{"memory":{"id":"m%d","state":"accepted","text":%q,"repository":{"root":%q}}}`+"\n", n, strings.Repeat("Use cents. ", 10), root)
 		}
 		must(s.client(s.admin).Import(b.Context(), strings.NewReader(export+`{"end":true}`)))
+		rejects = append(rejects, func() { s.Must(s.Dir, "tares", "memory", "reject", "m0") }) // so that each accept changes something
 		accepts, starts = append(accepts, func() { s.Must(s.Dir, "tares", "memory", "accept", "m0") }), append(starts, func() { w.hook("SessionStart") })
 	}
-	times := rehearsal.Medians(21, append(accepts, starts...)...)
-	rehearsal.Ratio("tares memory accept, 500 accepted / 50", times[0], times[1], 2)
-	rehearsal.Ratio("SessionStart hook, 500 accepted memories / 50", times[2], times[3], 2)
+	times := rehearsal.Medians(21, slices.Concat(rejects, accepts, starts)...)
+	rehearsal.Ratio("tares memory accept, 500 accepted / 50", times[2], times[3], 2)
+	rehearsal.Ratio("SessionStart hook, 500 accepted memories / 50", times[4], times[5], 2)
 }
 
 func BenchmarkLargeTranscript(b *testing.B) {
