@@ -74,6 +74,9 @@ func (b book) relate(ctx context.Context, l *ledger, e *entry, waivers []waiver,
 		return err
 	}
 	e.Own, e.Paths, e.Judged = diff.ID, diff.Paths(), diff.ID
+	if err := b.tellApart(ctx, e, waivers); err != nil {
+		return err
+	}
 
 	reachable, err := store.Reachable(ctx, shasOf(l.Entries), []string{e.SHA}, false)
 	if err != nil {

@@ -97,11 +97,6 @@ func reviewTimes(b *testing.B, delay time.Duration, rounds int, counts ...int) (
 	s.option("codex_bin", "")
 	argv := strings.Split(strings.TrimSuffix(s.sh("cat ~/argv"), "\x00"), "\x00")
 
-	timed := func(task func()) time.Duration {
-		start := time.Now()
-		task()
-		return time.Since(start)
-	}
 	samples := make([][]time.Duration, 1+len(counts))
 	for round := range rounds {
 		samples[0] = append(samples[0], timed(s.launcher("", "codex", argv...)))
@@ -116,6 +111,12 @@ func reviewTimes(b *testing.B, delay time.Duration, rounds int, counts ...int) (
 		hooks = append(hooks, median(sample))
 	}
 	return hooks[0], hooks[1:]
+}
+
+func timed(task func()) time.Duration {
+	start := time.Now()
+	task()
+	return time.Since(start)
 }
 
 func median(times []time.Duration) time.Duration {
@@ -191,11 +192,9 @@ func BenchmarkChallengerAtTenTimes(b *testing.B) {
 	newcomer := func(s *session) *session { return s.another(event.NewID(), s.dir) }
 	compare("/tares:challenger hook", func(s *session) { newcomer(s).slash("challenger", "").tells("challenger session") })
 	compare("set_session_flow, with its hook", func(s *session) { newcomer(s).setFlow() })
-	usual.propose("A plan")
-	large.propose("A plan")
+	compare("Plan hook, a new plan", func(s *session) { s.propose("Plan " + event.NewID()) })
 	usual.awaitNoCodex()
 	large.awaitNoCodex()
-	compare("Plan hook", func(s *session) { s.propose("A plan") })
 	compare("Waive list hook", func(s *session) { s.slash("challenger-waive", "").blocks("blocked:1") })
 	compare("Push hook", func(s *session) { s.hook("PreToolUse", bashCall("git push")).blocks("blocked:1") })
 	compare("Stop hook", func(s *session) { s.hook("Stop", fields{"last_assistant_message": "Disputed: no."}).shows("blocked:1") })
@@ -205,11 +204,29 @@ func BenchmarkChallengerAtTenTimes(b *testing.B) {
 		s.sh(fmt.Sprint("git commit -q --amend -m ", time.Now().UnixNano()))
 		s.hook("PostToolUse", bashCall("git commit")).blocks("blocked:1")
 	})
-	for _, command := range [][]string{{"status"}, {"log"}, {"report"}, {"review", "HEAD~"}, {"waive", "99"}} {
-		compare("challenger "+command[0], func(s *session) {
-			if result := s.Run(s.dir, "tares", append([]string{"challenger"}, command...)...); (result.Code == 0) == (command[0] == "waive") {
-				b.Fatal(result)
-			}
-		})
+	for _, command := range []string{"status", "log", "report"} {
+		compare("challenger "+command, func(s *session) { s.Must(s.dir, "tares", "challenger", command) })
 	}
+	compare("challenger review, a kept verdict", func(s *session) { s.Must(s.dir, "tares", "challenger", "review", "HEAD~") })
+
+	// These need a new patch each time, which is made before the clock starts.
+	compareAfter := func(what string, prepare, task func(*session)) {
+		times := map[*session][]time.Duration{}
+		for range 5 {
+			for _, s := range []*session{usual, large} {
+				prepare(s)
+				times[s] = append(times[s], timed(func() { task(s) }))
+			}
+		}
+		rehearsal.Ratio(what+", 100 commits and sessions / 10", median(times[large]), median(times[usual]), 10)
+	}
+	waive := func(s *session) {
+		matches(b, "the waiver", s.Must(s.dir, "tares", "challenger", "waive", "all"), "Waived")
+	}
+	waive(usual)
+	waive(large)
+	commit := func(s *session) { s.sh("commit " + event.NewID() + " ok") }
+	compareAfter("A commit's hook with its review", commit, func(s *session) { s.hook("PostToolUse", bashCall("git commit")).tells("PASS") })
+	compareAfter("challenger waive", func(s *session) { s.bash("commit " + event.NewID() + " BUG").blocks() }, waive)
+	compareAfter("challenger review, a new patch", commit, func(s *session) { s.Must(s.dir, "tares", "challenger", "review") })
 }

@@ -29,6 +29,9 @@ func Review(ctx context.Context, dir, rev, base string, o Options) (Change, erro
 	if err != nil {
 		return Change{}, err
 	}
+	if err := b.tellApart(ctx, e, waivers); err != nil {
+		return Change{}, err
+	}
 	enter := func(l *ledger) error {
 		l.Owner = b.owner
 		// Only the latest review by hand stands, so that old ones do not pile up in the status.

@@ -60,6 +60,7 @@ type entry struct {
 	Round    int             `json:"round"`
 	Replaces string          `json:"replaces,omitempty"` // the commit that it is a new version of
 	Prior    []event.Finding `json:"prior,omitempty"`    // open when it was made, and until its review completes
+	BuiltOn  []string        `json:"built_on,omitempty"` // waived commits that it resembles, but has in its history
 
 	// Codex judges the difference from Base. That is the parent, unless the
 	// commit is judged together with the earlier ones that it covers.

@@ -113,6 +113,9 @@ func (b book) items(ctx context.Context, l *ledger, r reach) ([]item, error) {
 		if covered && !slices.Contains(r.tips, e.SHA) {
 			continue
 		}
+		if err := b.tellApart(ctx, e, waivers); err != nil { // a waiver may be younger than the entry
+			return nil, err
+		}
 		it := b.item(e, waivers)
 		switch {
 		case slices.Contains(r.tips, e.SHA):

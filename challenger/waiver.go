@@ -1,6 +1,7 @@
 package challenger
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,10 +29,43 @@ func (e *entry) lineage() string { return strings.Join([]string{e.Author, e.Bran
 // follows reports whether e is a version of the commit that w was given for. Every version keeps its
 // author and date, but two commits can share a second, so it must also keep its branch or its subject.
 func (w waiver) follows(e *entry) bool {
+	author, branch, subject := w.lineage()
+	return author == e.Author && (branch == e.Branch || subject == e.Subject) && !slices.Contains(e.BuiltOn, w.SHA)
+}
+
+func (w waiver) lineage() (author, branch, subject string) {
 	author, rest, _ := strings.Cut(w.Commit, "\n")
-	branch, subject, _ := strings.Cut(rest, "\n")
-	onTop := w.SHA != "" && w.SHA == e.Parent
-	return author == e.Author && (branch == e.Branch || subject == e.Subject) && !onTop
+	branch, subject, _ = strings.Cut(rest, "\n")
+	return author, branch, subject
+}
+
+// tellApart notes the waived commits that e would pass for, though it comes after them or a version of them.
+func (b book) tellApart(ctx context.Context, e *entry, waivers []waiver) error {
+	for _, w := range waivers {
+		if w.Owner == b.owner.ID || w.SHA == "" || w.SHA == e.SHA || e.Parent == "" || !w.follows(e) {
+			continue
+		}
+		// What lies below the waived commit is no version of it.
+		ancestors, err := b.store().Range(ctx, w.SHA+"~", e.Parent)
+		if err != nil {
+			return err
+		}
+		_, _, subject := w.lineage()
+		for _, c := range ancestors {
+			if c.Author != e.Author {
+				continue
+			}
+			diff, err := b.store().Diff(ctx, c.Parent, c.SHA)
+			if err != nil {
+				return err
+			}
+			if c.SHA == w.SHA || c.Subject == subject || slices.Contains(diff.Paths(), w.Finding.File) {
+				e.BuiltOn = append(e.BuiltOn, w.SHA)
+				break
+			}
+		}
+	}
+	return nil
 }
 
 func waiversPath(commonDir string) string { return statePath(commonDir, "waivers.jsonl") }

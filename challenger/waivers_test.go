@@ -109,6 +109,19 @@ func TestWaiverStaysOffALaterCommitOfTheSameSecond(t *testing.T) {
 	s.another("next", s.dir).mark().bash("echo BUG >> a; git commit -qam Other").blocks("a:2")
 }
 
+func TestWaiverStaysOffADescendantWithTheSameAuthorAndDate(t *testing.T) {
+	for name, between := range map[string]string{"of the commit": "true", "of a version": "echo ok >> a; git commit -qa --amend -m Reworded"} {
+		t.Run(name, func(t *testing.T) {
+			s := marked(t)
+			s.bash("commit a BUG").blocks()
+			s.slash("challenger-waive", "all").tells("has waived")
+			s.sh(between + "; commit b ok")
+			s.another("next", s.dir).mark().bash("echo BUG >> a; git commit -qa -c HEAD~ --no-edit").blocks("a:[23]")
+			matches(t, "the review", s.Run(s.dir, "tares", "challenger", "review").String(), "exit status 1", "!, waived")
+		})
+	}
+}
+
 func TestWaiverFromANewerTaresIsNotGuessedAt(t *testing.T) {
 	s := marked(t)
 	s.bash("commit a BUG").blocks()

@@ -66,3 +66,19 @@ func FuzzParseDiff(f *testing.F) {
 		}
 	})
 }
+
+// FuzzParseCommits checks that a subject, whatever it holds, is kept whole and changes no other field.
+func FuzzParseCommits(f *testing.F) {
+	f.Add("Add totals", "")
+	f.Add("a\x00b c\x00d 1\x00e", "commit a\x00b")
+	f.Fuzz(func(t *testing.T, subject, stray string) {
+		got := parseCommits([]string{stray, "a\x00\x00me 1\x00" + subject, "b\x00a c\x00me 2\x00" + subject})
+		want := []Commit{{SHA: "a", Author: "me 1", Subject: subject}, {SHA: "b", Parent: "a", Merge: true, Author: "me 2", Subject: subject}}
+		if strings.Count(stray, "\x00") >= 3 {
+			got = got[1:]
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %+v", got)
+		}
+	})
+}

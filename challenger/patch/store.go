@@ -44,14 +44,17 @@ func (s Store) Range(ctx context.Context, base, tip string, options ...string) (
 
 func (s Store) describe(ctx context.Context, from, not []string, options ...string) ([]Commit, error) {
 	lines, err := s.Walk(ctx, from, not, append(options, "--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%P%x00%ae %at%x00%s")...)
-	var commits []Commit
+	return parseCommits(lines), err
+}
+
+func parseCommits(lines []string) (commits []Commit) {
 	for _, line := range lines {
 		if f := strings.SplitN(line, "\x00", 4); len(f) == 4 {
 			parent, _, merge := strings.Cut(f[1], " ")
 			commits = append(commits, Commit{SHA: f[0], Parent: parent, Merge: merge, Author: f[2], Subject: f[3]})
 		}
 	}
-	return commits, err
+	return commits
 }
 
 // Reachable returns those of shas that are in the history of tips or, if asked, of a local branch or a tag.

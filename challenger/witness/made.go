@@ -85,6 +85,13 @@ func (w *Watch) readRefs(ctx context.Context) (r refs, err error) {
 	if err != nil {
 		return r, err
 	}
+	if r = w.parseRefs(lines); r.head == "" {
+		r.head, err = repo.Resolve(ctx, "HEAD")
+	}
+	return r, err
+}
+
+func (w *Watch) parseRefs(lines []string) (r refs) {
 	for _, line := range lines {
 		switch f := strings.Split(line, "\x00"); {
 		case len(f) != 5:
@@ -96,10 +103,7 @@ func (w *Watch) readRefs(ctx context.Context) (r refs, err error) {
 			r.tips = append(r.tips, f[1])
 		}
 	}
-	if r.head == "" {
-		r.head, err = repo.Resolve(ctx, "HEAD")
-	}
-	return r, err
+	return r
 }
 
 // written returns when a commit's object was written. One that is packed has only its own date to go by.

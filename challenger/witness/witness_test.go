@@ -72,3 +72,23 @@ func FuzzGitFiles(f *testing.F) {
 		}
 	})
 }
+
+// FuzzRefs checks that no branch's name, worktree's path or stray line hides a new commit or passes for HEAD.
+func FuzzRefs(f *testing.F) {
+	f.Add("topic", "/a path", "the rest of a path")
+	f.Add("*", "*", "*\x00a\x00")
+	w := Watch{CommonDir: f.TempDir(), Since: time.Unix(100, 0).UnixNano()}
+	f.Fuzz(func(t *testing.T, name, path, stray string) {
+		name, path = strings.ReplaceAll(name, "\x00", ""), "/"+strings.ReplaceAll(path, "\x00", "") // git prints none in them
+		line := func(fields ...string) string { return strings.Join(fields, "\x00") }
+		r := w.parseRefs([]string{
+			stray, line("*", "head", "1", name, path), line(" ", "other", "100", name, path), line(" ", "new", "100", name, ""), line(" ", "old", "99", name, ""),
+		})
+		if r.head != "head" || r.branch != name || !slices.Contains(r.elsewhere, "other") || !slices.Contains(r.tips, "new") {
+			t.Errorf("got %+v", r)
+		}
+		if strings.Count(stray, "\x00") != 4 && len(r.tips)+len(r.elsewhere) != 2 {
+			t.Errorf("got too many in %+v", r)
+		}
+	})
+}
