@@ -55,11 +55,15 @@ func (b book) tellApart(ctx context.Context, e *entry, waivers []waiver) error {
 			if c.Author != e.Author {
 				continue
 			}
-			diff, err := b.store().Diff(ctx, c.Parent, c.SHA)
-			if err != nil {
-				return err
+			isVersion := c.SHA == w.SHA || c.Subject == subject
+			if !isVersion {
+				diff, err := b.store().Diff(ctx, c.Parent, c.SHA)
+				if err != nil {
+					return err
+				}
+				isVersion = slices.Contains(diff.Paths(), w.Finding.File)
 			}
-			if c.SHA == w.SHA || c.Subject == subject || slices.Contains(diff.Paths(), w.Finding.File) {
+			if isVersion {
 				e.BuiltOn = append(e.BuiltOn, w.SHA)
 				break
 			}

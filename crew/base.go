@@ -23,10 +23,14 @@ func (c *Crew) Fits(ctx context.Context, s settings.Settings) error {
 		}
 		if elsewhere := b.BuiltElsewhere(t, bases[t.Repo]); len(elsewhere) > 0 && !t.Finished() && s.Repo(t.Repo) != nil {
 			yard, err := workspace.NewYard(ctx, c.Path("work"), *s.Repo(t.Repo), s.Remote(), workspace.NewRunner(s))
-			if err == nil {
-				err = CheckFoundations(ctx, yard, t, elsewhere)
-			}
 			if err != nil {
+				return err
+			}
+			base, err := yard.Recent(ctx, t.Onto)
+			if err != nil {
+				return err
+			}
+			if err := CheckFoundations(ctx, yard, base, t, elsewhere); err != nil {
 				return err
 			}
 		}
@@ -35,12 +39,8 @@ func (c *Crew) Fits(ctx context.Context, s settings.Settings) error {
 }
 
 // CheckFoundations refuses a ticket whose base lacks one of those that it comes after, which were built elsewhere.
-func CheckFoundations(ctx context.Context, yard *workspace.Yard, t *board.Ticket, elsewhere []*board.Ticket) error {
+func CheckFoundations(ctx context.Context, yard *workspace.Yard, base workspace.Base, t *board.Ticket, elsewhere []*board.Ticket) error {
 	for _, other := range elsewhere {
-		base, err := yard.Recent(ctx, t.Onto)
-		if err != nil {
-			return err
-		}
 		if !holds(ctx, yard.Source.Repo, base.Commit, other.Work().To) {
 			merge := "`git merge " + git.Short(other.Work().To) + "` on " + yard.Base
 			if yard.Remote != "" {

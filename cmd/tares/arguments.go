@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"tares/internal/text"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"tares/internal/text"
 )
 
 // markUsageErrors gives wrong arguments and unknown subcommands the usage

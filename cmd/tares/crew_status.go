@@ -28,7 +28,9 @@ func newCrewStatusCommand(ui *terminal) *cobra.Command {
 stations, the desk and the cost. "ticket list" shows every ticket.`, shownFinished, crew.Recent),
 		Example: "  tares factory crew status\n  tares factory crew status --json",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			view, err := viewBoard(cmd.Context(), either(asJSON, crew.Recent, shownFinished))
+			view, err := viewCrew(cmd.Context(), func(c *crew.Crew) (event.Board, error) {
+				return viewForPerson(cmd.Context(), c, either(asJSON, crew.Recent, shownFinished))
+			})
 			switch {
 			case err != nil:
 				return err

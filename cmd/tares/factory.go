@@ -69,6 +69,11 @@ func refuseModels(what string) error {
 
 // viewBoard returns the current crew's board with some finished tickets. With no crew, that is an empty one.
 func viewBoard(ctx context.Context, finished int) (event.Board, error) {
+	return viewCrew(ctx, func(c *crew.Crew) (event.Board, error) { return c.View(finished) })
+}
+
+// viewCrew is viewBoard for any view.
+func viewCrew(ctx context.Context, view func(*crew.Crew) (event.Board, error)) (event.Board, error) {
 	c, err := crew.Open(ctx, ".")
 	if errors.Is(err, crew.ErrNoCrew) {
 		return (&board.Board{Rules: board.Rules{Repos: []string{}}}).View(), nil
@@ -76,10 +81,10 @@ func viewBoard(ctx context.Context, finished int) (event.Board, error) {
 		return event.Board{}, err
 	}
 	defer c.Close()
-	return viewForPerson(ctx, c, finished)
+	return view(c)
 }
 
-// viewForPerson is the board, with the notices that the record has no use for.
+// viewForPerson is the board, with the notices that the record has no use for. They cost some git processes.
 func viewForPerson(ctx context.Context, c *crew.Crew, finished int) (event.Board, error) {
 	view, err := c.View(finished)
 	view.Notices = append(view.Notices, c.Notices(ctx)...)

@@ -58,9 +58,10 @@ func (b *Board) note(t *Ticket) string {
 
 // Line returns a ticket as the board shows it.
 func (b *Board) Line(t *Ticket) event.Ticket {
+	standing := t.Standing()
 	line := event.Ticket{
 		ID: t.ID, Title: t.Title, State: b.state(t), Branch: t.Branch(), Repo: t.Repo, Goal: t.Goal, After: t.After,
-		Note: b.note(t), Verdict: string(t.Standing().Verdict), Round: t.Standing().Round, Bounces: t.Bounces, Cost: t.Cost.Total(),
+		Note: b.note(t), Verdict: string(standing.Verdict), Round: standing.Round, Bounces: t.Bounces, Cost: t.Cost.Total(),
 	}
 	if t.Pull != nil {
 		line.Pull = t.Pull.URL

@@ -53,7 +53,6 @@ func (b *Board) HandIn(task Task, handIn HandIn) error {
 func (b *Board) submit(t *Ticket, handIn HandIn) {
 	handIn.Checked = !b.Rules.Checks[t.Repo]
 	t.HandIn, t.Judges, t.Started = &handIn, nil, true
-	t.seatJudges()
 	b.move(t, Reviewing)
 }
 

@@ -36,7 +36,7 @@ func (s *shift) builderPost(ctx context.Context, task board.Task, guest string, 
 	}
 	var elsewhere []*board.Ticket
 	s.look(func(b *board.Board) { elsewhere = b.BuiltElsewhere(t, b.Rules.Bases[t.Repo]) })
-	if err := crew.CheckFoundations(ctx, yard, t, elsewhere); err != nil {
+	if err := crew.CheckFoundations(ctx, yard, base, t, elsewhere); err != nil {
 		return err
 	}
 	w := yard.Workspace(t.ID)

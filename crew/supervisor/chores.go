@@ -20,11 +20,11 @@ func (s *shift) prepare(ctx context.Context, task board.Task) error {
 		if err != nil {
 			return err
 		}
-		s.record(func(b *board.Board) {
-			if len(saved) > 0 {
+		if len(saved) > 0 {
+			s.record(func(b *board.Board) {
 				b.Log(board.Rescued, t.ID, "the work of an earlier %s is saved as %s", t.ID, strings.Join(saved, ", "))
-			}
-		})
+			})
+		}
 	}
 	if err := yard.Workspace(t.ID).Prepare(ctx, base.Commit); err != nil {
 		return err
